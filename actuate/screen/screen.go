@@ -1,0 +1,120 @@
+// Package screen holds what the gui and desktop tiers share: the [Screen] that
+// is observed and acted on, the finding of targets, and the commit rules.
+package screen
+
+import (
+	"context"
+	"image"
+)
+
+// A Screen is one page or one application. Every call ends when its context
+// does. A call that refuses returns an [*Error] and has touched nothing; after
+// any other error, or [Unresponsive], the input may have been delivered.
+type Screen interface {
+	// Snapshot reads the accessibility tree.
+	Snapshot(ctx context.Context) (*Snapshot, error)
+	// Act delivers one input and returns a new revision.
+	Act(ctx context.Context, in Input) (Revision, error)
+	// Capture returns the screen's own pixels, in the coordinates of Node.Bounds.
+	Capture(ctx context.Context) (image.Image, error)
+	Close() error
+}
+
+// A Revision grows with every input delivered to a screen.
+type Revision uint64
+
+// A Ref names one control. It finds that same control or is stale; it never
+// comes to name another.
+type Ref string
+
+// A Snapshot is the accessibility tree at one moment.
+type Snapshot struct {
+	Revision Revision `json:"revision"`
+	Title    string   `json:"title"`
+	// Nodes is the tree in depth-first order.
+	Nodes []Node `json:"nodes"`
+	// Capped is set when the tree was too large to read whole.
+	Capped bool `json:"capped,omitempty"`
+}
+
+// A Node is one control or piece of text.
+type Node struct {
+	Ref Ref `json:"ref"`
+	// Parent is an index into Nodes, or -1.
+	Parent int `json:"parent"`
+	// Role is an ARIA role in every tier (button, textbox, row, dialog), or
+	// "text" for a label or other static text.
+	Role string `json:"role"`
+	Name string `json:"name,omitempty"`
+	// Value is empty for a Secret node.
+	Value    string          `json:"value,omitempty"`
+	Bounds   image.Rectangle `json:"bounds"`
+	Disabled bool            `json:"disabled,omitempty"`
+	Checked  bool            `json:"checked,omitempty"`
+	Focused  bool            `json:"focused,omitempty"`
+	Secret   bool            `json:"secret,omitempty"`
+}
+
+// A Verb is a kind of input.
+type Verb string
+
+// The inputs that every screen takes.
+const (
+	Click   Verb = "click"
+	SetText Verb = "set_text" // replaces the control's text
+	Select  Verb = "select"   // picks the option named by Text
+	Keys    Verb = "keys"     // types Text, then presses Chords
+	Scroll  Verb = "scroll"
+	Drag    Verb = "drag"
+)
+
+// A Place is a control, or a point when Ref is empty. The zero Place is
+// wherever the screen's own caret is.
+type Place struct {
+	Ref   Ref          `json:"ref,omitempty"`
+	Point *image.Point `json:"point,omitempty"`
+}
+
+// An Input is one thing done to a screen.
+type Input struct {
+	Verb Verb  `json:"verb"`
+	At   Place `json:"at"`
+	// To is where a drag ends.
+	To   Place  `json:"to,omitzero"`
+	Text string `json:"text,omitempty"`
+	// Chords are key presses such as Enter, ArrowDown or Control+s.
+	Chords []string `json:"chords,omitempty"`
+	// Button is left (the default), right or middle.
+	Button string `json:"button,omitempty"`
+	Double bool   `json:"double,omitempty"`
+	// Direction is up, down, left or right, and Pages how far to scroll.
+	Direction string  `json:"direction,omitempty"`
+	Pages     float64 `json:"pages,omitempty"`
+}
+
+// A Code says why a screen call failed.
+type Code string
+
+// The reasons for an [*Error].
+const (
+	NoMatch      Code = "no_match"
+	Ambiguous    Code = "ambiguous"
+	StaleRef     Code = "stale_ref"
+	Covered      Code = "covered"
+	Disabled     Code = "disabled"
+	Closed       Code = "closed"
+	Moved        Code = "moved"
+	Locked       Code = "locked"
+	NoImage      Code = "no_image"
+	BadInput     Code = "bad_input"
+	Unsupported  Code = "unsupported"
+	Unresponsive Code = "unresponsive" // the input may still run
+)
+
+// An Error is a structured failure of a screen call.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
