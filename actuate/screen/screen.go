@@ -4,6 +4,8 @@ package screen
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"image"
 )
 
@@ -18,6 +20,12 @@ type Screen interface {
 	// Capture returns the screen's own pixels, in the coordinates of Node.Bounds.
 	Capture(ctx context.Context) (image.Image, error)
 	Close() error
+}
+
+// A PNGCapturer is a [Screen] whose captures start life as PNG files, which
+// can go into the evidence without being decoded and encoded again.
+type PNGCapturer interface {
+	CapturePNG(ctx context.Context) ([]byte, error)
 }
 
 // A Revision grows with every input delivered to a screen.
@@ -35,6 +43,9 @@ type Snapshot struct {
 	Nodes []Node `json:"nodes"`
 	// Capped is set when the tree was too large to read whole.
 	Capped bool `json:"capped,omitempty"`
+	// Failure says why the screen shows an error in place of the application,
+	// as after a dropped connection. No wait will cure it.
+	Failure string `json:"failure,omitempty"`
 }
 
 // A Node is one control or piece of text.
@@ -68,6 +79,9 @@ const (
 	Drag    Verb = "drag"
 )
 
+// Open loads the address in Text. Only a page takes it.
+const Open Verb = "open"
+
 // A Place is a control, or a point when Ref is empty. The zero Place is
 // wherever the screen's own caret is.
 type Place struct {
@@ -90,6 +104,8 @@ type Input struct {
 	// Direction is up, down, left or right, and Pages how far to scroll.
 	Direction string  `json:"direction,omitempty"`
 	Pages     float64 `json:"pages,omitempty"`
+	// Commit marks the one input of a write that saves it.
+	Commit bool `json:"commit,omitempty"`
 }
 
 // A Code says why a screen call failed.
@@ -107,6 +123,8 @@ const (
 	Locked       Code = "locked"
 	NoImage      Code = "no_image"
 	BadInput     Code = "bad_input"
+	Mismatch     Code = "mismatch" // the screen shows something other than what was expected
+	Failed       Code = "failed"   // see Snapshot.Failure
 	Unsupported  Code = "unsupported"
 	Unresponsive Code = "unresponsive" // the input may still run
 )
@@ -118,3 +136,22 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
+// Errorf returns an [*Error] with a formatted message.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// CodeOf returns the code of the [*Error] in err's chain, or "" if it has none.
+func CodeOf(err error) Code {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+// untouched reports whether a failed call provably delivered nothing.
+func untouched(err error) bool {
+	code := CodeOf(err)
+	return code != "" && code != Unresponsive
+}

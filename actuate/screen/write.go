@@ -1,0 +1,293 @@
+package screen
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/countersign/countersign/actuate"
+)
+
+// A Script is one write, made on a screen.
+type Script struct {
+	// Actions hold exactly one commit, and a [Check] before it.
+	Actions []Action
+	// Ack and Refused are what the application shows when it has saved, and when
+	// it has done nothing. What was on screen before the commit does not count.
+	Ack     *Condition
+	Refused []Condition
+	SignIn  *SignIn
+}
+
+// A SignIn runs when a script begins and finds the application asking for it.
+type SignIn struct {
+	// If holds while the application asks.
+	If      Condition
+	Actions []Action
+}
+
+// Validate checks the commit rules that can be read off the script.
+func (s Script) Validate() error {
+	commits, checked := 0, false
+	for _, a := range s.Actions {
+		switch {
+		case a.Commit && (a.Verb == Wait || a.Verb == Check || a.Verb == Scroll || a.Verb == Open):
+			return Errorf(BadInput, "%s cannot be the commit; mark the click or key that saves", a.Verb)
+		case a.Commit && a.Double:
+			return Errorf(BadInput, "a double click could save twice; commit with a single click")
+		case a.Commit:
+			commits++
+		case a.Verb == Check && commits == 0 && !a.Condition.Gone:
+			checked = true
+		case a.Verb == Open && commits == 0:
+			checked = false
+		}
+		if a.fills() && a.Target.IsZero() {
+			return Errorf(BadInput, "%s has no target, so it cannot be read back; name the field", a.Verb)
+		}
+	}
+	if commits != 1 {
+		return Errorf(BadInput, "a write has exactly one commit, and this has %d; mark the one action that saves", commits)
+	}
+	if !checked {
+		return Errorf(BadInput, "nothing checks the record's identity on screen; add a check before the commit")
+	}
+	if s.SignIn != nil && slices.ContainsFunc(s.SignIn.Actions, func(a Action) bool { return a.Commit }) {
+		return Errorf(BadInput, "signing in is not the commit; remove the mark")
+	}
+	for _, answer := range s.answers() {
+		if err := answer.validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Write performs a script under the commit rules. The commit is sent at most
+// once, and only when one and the same view shows its target, the record's
+// identity and every field as it was filled in. Any failure before that is
+// [actuate.NotSent].
+func (d Driver) Write(ctx context.Context, s Script) actuate.Report {
+	var signIn []Action
+	if s.SignIn != nil {
+		signIn = s.SignIn.Actions
+	}
+	w := &write{run: newRun(d, s.Actions, signIn), script: s, answers: s.answers()}
+	delivery, detail := w.dispatch(ctx)
+	return actuate.Report{Delivery: delivery, Detail: w.secrets.scrub(detail), Steps: w.steps, Images: w.images}
+}
+
+type write struct {
+	*run
+	script  Script
+	answers []answer
+	images  []actuate.Image
+	fields  []field
+	// identity is the latest group of checks, and left says that a click or key
+	// has come since.
+	identity []Action
+	left     bool
+}
+
+func (w *write) dispatch(ctx context.Context) (actuate.Delivery, string) {
+	if err := w.script.Validate(); err != nil {
+		return actuate.NotSent, err.Error()
+	}
+	err := w.act(ctx)
+	if !w.sent {
+		w.photograph(ctx, "stopped")
+		return actuate.NotSent, err.Error()
+	}
+	defer w.photograph(ctx, "after")
+	if err != nil && (!untouched(err) || len(w.answers) == 0) {
+		return actuate.Unknown, "the commit may have been delivered: " + err.Error()
+	}
+	if len(w.answers) == 0 {
+		return actuate.Unknown, "the commit was sent; the write names no acknowledgement to wait for"
+	}
+	heard, err := w.listen(ctx)
+	if err != nil {
+		return actuate.Unknown, "the commit was sent, and no answer was seen: " + err.Error()
+	}
+	return heard.means, "the application shows " + heard.String()
+}
+
+func (w *write) act(ctx context.Context) error {
+	actions := w.script.Actions
+	var open []Action
+	if actions[0].Verb == Open {
+		open, actions = actions[:1], actions[1:]
+	}
+	if err := w.enter(ctx, open); err != nil {
+		return err
+	}
+	for _, a := range actions {
+		w.guard = nil
+		if !w.sent && (a.Commit || leaves(a)) {
+			w.guard = w.clear
+		}
+		if a.Commit {
+			w.photograph(ctx, "before")
+		}
+		if err := w.perform(ctx, a); err != nil {
+			return err
+		}
+		w.remember(a)
+	}
+	return nil
+}
+
+// enter opens the script's first page, and signs in if the application asks.
+func (w *write) enter(ctx context.Context, open []Action) error {
+	all := func(actions []Action) error {
+		for _, a := range actions {
+			if err := w.perform(ctx, a); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	signIn := w.script.SignIn
+	if err := all(open); err != nil || signIn == nil {
+		return err
+	}
+	asked, err := w.askedToSignIn(ctx, w.script.Actions[len(open)])
+	if err != nil || !asked {
+		return err
+	}
+	done := Action{Input: Input{Verb: Wait}, Condition: signIn.If}
+	done.Condition.Gone = !done.Condition.Gone
+	if err := all(append(slices.Clone(signIn.Actions), done)); err != nil {
+		return fmt.Errorf("signing in: %w", err)
+	}
+	w.checked = false
+	return all(open)
+}
+
+// askedToSignIn waits for either the sign-in form or what the next action
+// needs, since an application may draw both some time after it has loaded.
+func (w *write) askedToSignIn(ctx context.Context, next Action) (asked bool, err error) {
+	err = w.poll(ctx, func(ctx context.Context, v View) error {
+		_, err := holds(ctx, v, w.script.SignIn.If)
+		if asked = err == nil; asked || !passing(err) {
+			return err
+		}
+		switch {
+		case next.Verb == Wait || next.Verb == Check:
+			_, err = verify(ctx, v, next)
+		case !next.Target.IsZero():
+			_, err = v.Find(ctx, next.Target)
+		default:
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w", next.Verb, next.subject(), err)
+	}
+	return asked, err
+}
+
+// leaves reports whether an action may take the application to another screen.
+func leaves(a Action) bool {
+	return a.Verb == Click || a.Verb == Drag || a.Verb == Keys && len(a.Chords) > 0
+}
+
+func (w *write) remember(a Action) {
+	switch {
+	case a.Verb == Open:
+		w.fields, w.identity = nil, nil
+	case a.Verb == Check && w.left:
+		w.identity, w.left = []Action{a}, false
+	case a.Verb == Check:
+		w.identity = append(w.identity, a)
+	case a.fills():
+		w.fields = slices.DeleteFunc(w.fields, func(f field) bool {
+			return f.match.Place.Ref == w.last.Place.Ref && (f.match.Place.Ref != "" || f.match.Bounds == w.last.Bounds)
+		})
+		if !a.Secret && !a.Cleared {
+			w.fields = append(w.fields, field{Action: a, match: w.last})
+		}
+	case leaves(a):
+		w.left = true
+		// Without a ref, nothing tells a field that is gone from one that changed.
+		w.fields = slices.DeleteFunc(w.fields, func(f field) bool { return f.match.Place.Ref == "" })
+		for i := range w.fields {
+			w.fields[i].passed = true
+		}
+	}
+}
+
+// clear is the last look before an input that may submit something.
+func (w *write) clear(ctx context.Context, v View, a Action, target Match) error {
+	for i := range w.fields {
+		if err := w.fields[i].verify(ctx, v); err != nil {
+			return err
+		}
+	}
+	// A dialog that asks "are you sure?" hides the record, which was checked
+	// when the click that opened it was made.
+	if !w.left || a.Commit && !target.InDialog {
+		for _, check := range w.identity {
+			if _, err := verify(ctx, v, check); err != nil {
+				return fmt.Errorf("the record's identity is no longer on screen: %w", err)
+			}
+		}
+	}
+	if a.Commit {
+		for i := range w.answers {
+			w.answers[i].recall(ctx, v)
+		}
+	}
+	return nil
+}
+
+// An answer is something that the application may show after the commit.
+type answer struct {
+	Condition
+	means actuate.Delivery
+	// old is set while the condition has held since before the commit, at oldRef.
+	old    bool
+	oldRef Ref
+}
+
+func (s Script) answers() []answer {
+	var all []answer
+	for _, c := range s.Refused {
+		all = append(all, answer{Condition: c, means: actuate.Refused})
+	}
+	if s.Ack != nil {
+		all = append(all, answer{Condition: *s.Ack, means: actuate.Acknowledged})
+	}
+	return all
+}
+
+func (a *answer) recall(ctx context.Context, v View) {
+	m, err := holds(ctx, v, a.Condition)
+	a.old, a.oldRef = err == nil, m.Place.Ref
+}
+
+// listen waits for an answer that is new since the commit.
+func (w *write) listen(ctx context.Context) (heard *answer, err error) {
+	err = w.poll(ctx, func(ctx context.Context, v View) error {
+		heard = nil
+		for i := range w.answers {
+			a := &w.answers[i]
+			m, err := holds(ctx, v, a.Condition)
+			switch {
+			case err != nil:
+				a.old = a.old && !passing(err)
+			case a.old && m.Place.Ref == a.oldRef:
+			case heard != nil && heard.means != a.means:
+				return Errorf(Ambiguous, "the application shows both %s and %s", heard, a)
+			default:
+				heard = a
+			}
+		}
+		if heard == nil {
+			return Errorf(NoMatch, "waited %s for %s", w.timeout(), w.answers[len(w.answers)-1])
+		}
+		return nil
+	})
+	return heard, err
+}
