@@ -1,0 +1,124 @@
+package pixel
+
+import (
+	"cmp"
+	"image"
+	"slices"
+)
+
+// A Layout is what a frame shows, by shape alone. It rests on edges, so it is
+// the same in a light theme and a dark one.
+type Layout struct {
+	// Boxes are the outlines of buttons, fields and panels, smallest first.
+	Boxes []image.Rectangle
+	// Phrases are runs of glyphs on one line, in reading order. An icon is one too.
+	Phrases []image.Rectangle
+}
+
+const (
+	edgeContrast = 12 // the faintest border that counts
+	tallestGlyph = 64
+)
+
+// Layout segments the frame, once.
+func (f *Frame) Layout() *Layout {
+	if f.layout != nil {
+		return f.layout
+	}
+	l := &Layout{}
+	var glyphs []image.Rectangle
+	for _, s := range shapes(f.Gray) {
+		switch w, h := s.Dx(), s.Dy(); {
+		case s.box():
+			l.Boxes = append(l.Boxes, s.Rectangle)
+		case h > tallestGlyph, h <= 4 && w > 24, w <= 4 && h > 28: // a picture, a grid or a rule
+		default:
+			glyphs = append(glyphs, s.Rectangle)
+		}
+	}
+	slices.SortFunc(l.Boxes, func(a, b image.Rectangle) int { return area(a) - area(b) })
+	byBox := map[image.Rectangle][]image.Rectangle{}
+	for _, g := range glyphs {
+		box, _ := l.BoxAround(g)
+		byBox[box] = append(byBox[box], g)
+	}
+	for _, group := range byBox {
+		l.Phrases = append(l.Phrases, phrases(group)...)
+	}
+	sortForReading(l.Phrases)
+	f.layout = l
+	return l
+}
+
+// BoxAround returns the smallest box that holds r.
+func (l *Layout) BoxAround(r image.Rectangle) (image.Rectangle, bool) {
+	for _, box := range l.Boxes {
+		if box != r && r.In(box) {
+			return box, true
+		}
+	}
+	return image.Rectangle{}, false
+}
+
+// PhrasesIn returns the phrases whose middles lie in r.
+func (l *Layout) PhrasesIn(r image.Rectangle) []image.Rectangle {
+	var inside []image.Rectangle
+	for _, p := range l.Phrases {
+		if Centre(p).In(r) {
+			inside = append(inside, p)
+		}
+	}
+	return inside
+}
+
+// SameLine reports whether a and b share half the height of the shorter one.
+func SameLine(a, b image.Rectangle) bool {
+	return 2*(min(a.Max.Y, b.Max.Y)-max(a.Min.Y, b.Min.Y)) >= min(a.Dy(), b.Dy())
+}
+
+func sortForReading(rects []image.Rectangle) {
+	slices.SortFunc(rects, func(a, b image.Rectangle) int {
+		return cmp.Or(Centre(a).Y-Centre(b).Y, a.Min.X-b.Min.X)
+	})
+	for start := 0; start < len(rects); {
+		end := start + 1
+		for end < len(rects) && SameLine(rects[start], rects[end]) {
+			end++
+		}
+		slices.SortFunc(rects[start:end], leftToRight)
+		start = end
+	}
+}
+
+func leftToRight(a, b image.Rectangle) int { return cmp.Or(a.Min.X-b.Min.X, a.Min.Y-b.Min.Y) }
+
+// phrases joins glyphs until no two of the results belong together. A phrase
+// grows taller as it takes in letters, and so reaches further the next time.
+func phrases(parts []image.Rectangle) []image.Rectangle {
+	for {
+		slices.SortFunc(parts, leftToRight)
+		var joined []image.Rectangle
+		for _, part := range parts {
+			if i := slices.IndexFunc(joined, func(p image.Rectangle) bool { return together(p, part) }); i >= 0 {
+				joined[i] = joined[i].Union(part)
+			} else {
+				joined = append(joined, part)
+			}
+		}
+		if len(joined) == len(parts) {
+			return joined
+		}
+		parts = joined
+	}
+}
+
+// together reports whether right, which starts no earlier, continues left.
+func together(left, right image.Rectangle) bool {
+	gap := right.Min.X - left.Max.X
+	short, tall := min(left.Dy(), right.Dy()), max(left.Dy(), right.Dy())
+	if gap > tall*4/5 {
+		return false
+	}
+	accent := short <= 5 && gap <= 1 && max(left.Min.Y, right.Min.Y)-min(left.Max.Y, right.Max.Y) <= 2
+	return accent || SameLine(left, right)
+}
