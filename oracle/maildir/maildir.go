@@ -1,0 +1,136 @@
+// Package maildir reads a Maildir folder as one surface, a record for each mail.
+package maildir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/countersign/countersign/oracle"
+)
+
+// Config says which folder to read.
+type Config struct {
+	// Path is the folder that holds new/ and cur/.
+	Path string
+}
+
+// An Oracle reads one Maildir. It moves no mail and sets no flag.
+type Oracle struct {
+	mu      sync.Mutex
+	mailbox *mailbox
+	closed  bool
+}
+
+// Open returns an oracle on the folder, which it first touches when asked to read.
+func Open(c Config) (*Oracle, error) {
+	if c.Path == "" {
+		return nil, errors.New("no Maildir is named; give the path of the folder that holds new/ and cur/")
+	}
+	path, err := filepath.Abs(c.Path)
+	if err != nil {
+		return nil, fmt.Errorf("locate %s: %w", c.Path, err)
+	}
+	return &Oracle{mailbox: newMailbox(folder(path))}, nil
+}
+
+func surface() oracle.Surface {
+	return oracle.Surface{
+		Columns:   []string{"id", "from", "to", "cc", "bcc", "subject", "body", "attachments", "message_id", "date", "digest"},
+		Key:       []string{"id"},
+		Generated: []string{"id", "message_id", "date", "digest"},
+	}
+}
+
+// Surfaces implements [oracle.Oracle].
+func (o *Oracle) Surfaces(ctx context.Context) ([]oracle.Surface, error) {
+	err := o.use(ctx, func(m *mailbox) error {
+		_, err := m.folder.boxes()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []oracle.Surface{surface()}, nil
+}
+
+// Find implements [oracle.Oracle]. On a local Linux file system it reads only
+// the files that changed; elsewhere it lists the folder to learn which did.
+func (o *Oracle) Find(ctx context.Context, name string, where []oracle.Term) ([]oracle.Record, error) {
+	if name != "" {
+		return nil, fmt.Errorf("%q: %w; a Maildir is one surface, named by its oracle alone", name, oracle.ErrUnknown)
+	}
+	columns := surface().Columns
+	for _, term := range where {
+		if !slices.Contains(columns, term.Column) {
+			return nil, fmt.Errorf("column %q: %w; a mail has %s", term.Column, oracle.ErrUnknown, strings.Join(columns, ", "))
+		}
+	}
+	var found []oracle.Record
+	err := o.use(ctx, func(m *mailbox) error {
+		if err := m.catchUp(ctx); err != nil {
+			return err
+		}
+		for _, record := range records(m.candidates(where)) {
+			if oracle.Matches(record, where) {
+				found = append(found, slices.Clone(record))
+			}
+		}
+		return nil
+	})
+	return found, err
+}
+
+// Scan implements [oracle.Oracle]. It looks at every file, and trusts no notification.
+func (o *Oracle) Scan(ctx context.Context, visit oracle.Visitor) error {
+	take := visit(surface())
+	if take == nil {
+		return nil
+	}
+	var all []oracle.Record
+	err := o.use(ctx, func(m *mailbox) error {
+		if err := m.review(ctx, !hasChangeTime); err != nil {
+			return err
+		}
+		all = records(slices.Collect(maps.Values(m.files)))
+		return nil
+	})
+	var lent oracle.Record
+	for _, record := range all {
+		lent = append(lent[:0], record...)
+		take(lent)
+	}
+	return err
+}
+
+func (o *Oracle) use(ctx context.Context, read func(*mailbox) error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	err := ctx.Err()
+	if o.closed {
+		err = fs.ErrClosed
+	}
+	if err == nil {
+		err = read(o.mailbox)
+	}
+	if err != nil {
+		o.mailbox.stopWatching() // the next read lists the folder
+		return fmt.Errorf("read Maildir %s: %w", o.mailbox.folder, err)
+	}
+	return nil
+}
+
+// Close implements [oracle.Oracle].
+func (o *Oracle) Close() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	o.mailbox.stopWatching()
+	return nil
+}

@@ -1,0 +1,252 @@
+package maildir
+
+import (
+	"encoding/base64"
+	"fmt"
+	"mime"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/oracle/oracletest"
+)
+
+type gateway struct {
+	t      testing.TB
+	dir    string
+	oracle *Oracle
+}
+
+func start(t testing.TB) gateway {
+	g := gateway{t: t, dir: filepath.Join(t.TempDir(), "outbox")}
+	g.makeFolders()
+	var err error
+	g.oracle, err = Open(Config{Path: g.dir})
+	require.NoError(t, err)
+	t.Cleanup(func() { g.oracle.Close() })
+	return g
+}
+
+func (g gateway) makeFolders() {
+	for _, name := range []string{"new", "cur", "tmp"} {
+		require.NoError(g.t, os.MkdirAll(g.path(name), 0o700))
+	}
+}
+
+func (g gateway) path(name string) string { return filepath.Join(g.dir, name) }
+
+func (g gateway) write(name, content string) {
+	require.NoError(g.t, os.WriteFile(g.path(name), []byte(content), 0o600))
+}
+
+func (g gateway) move(from, to string) { require.NoError(g.t, os.Rename(g.path(from), g.path(to))) }
+
+func (g gateway) deliver(name, content string) {
+	g.write("tmp/"+name, content)
+	g.move("tmp/"+name, "new/"+name)
+}
+
+func (g gateway) find(subject string) []oracle.Record {
+	found, err := g.oracle.Find(g.t.Context(), "", []oracle.Term{{Column: "subject", Kind: oracle.Text, Text: subject}})
+	require.NoError(g.t, err)
+	return found
+}
+
+// watch starts the watch that a large folder would have.
+func (g gateway) watch() {
+	m := g.oracle.mailbox
+	boxes, err := m.folder.boxes()
+	require.NoError(g.t, err)
+	if m.watch = startWatch(m.folder, boxes); m.watch == nil {
+		g.t.Skipf("this file system cannot be watched on %s", runtime.GOOS)
+	}
+}
+
+func compose(subject, body string) string {
+	return "From: shop@example.com\r\nSubject: " + mime.QEncoding.Encode("utf-8", subject) +
+		"\r\nContent-Transfer-Encoding: base64\r\n\r\n" + base64.StdEncoding.EncodeToString([]byte(body)) + "\r\n"
+}
+
+func listedAndWatched(t *testing.T, test func(*testing.T, func(*testing.T) gateway)) {
+	t.Run("listed", func(t *testing.T) { test(t, func(t *testing.T) gateway { return start(t) }) })
+	t.Run("watched", func(t *testing.T) {
+		test(t, func(t *testing.T) gateway {
+			g := start(t)
+			g.watch()
+			return g
+		})
+	})
+}
+
+func TestConformance(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		oracletest.Run(t, func(t *testing.T) oracletest.System {
+			g, names, n := start(t), map[string]string{}, 0
+			return oracletest.System{
+				Oracle: g.oracle, ID: "subject", Value: "body",
+				Insert: func(rows ...oracletest.Row) {
+					for _, r := range rows {
+						n++
+						names[r.ID] = fmt.Sprint(n, ".host")
+						g.deliver(names[r.ID], compose(r.ID, r.Value))
+					}
+				},
+				Update: func(r oracletest.Row) { g.write("new/"+names[r.ID], compose(r.ID, r.Value)) },
+				Delete: func(id string) { require.NoError(t, os.Remove(g.path("new/"+names[id]))) },
+				Break: func() func() {
+					g.move("new", "away")
+					return func() { g.move("away", "new") }
+				},
+			}
+		})
+	})
+}
+
+func TestAMailKeepsItsIdentity(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		g := start(t)
+		g.deliver("1.host", compose("hello", "text"))
+		g.write("tmp/2.host", compose("hello", "not delivered yet"))
+		g.write("new/.DS_Store", "\x00")
+		want := g.find("hello")
+		require.Len(t, want, 1)
+		for _, step := range []func(){
+			func() { require.NoError(t, os.Link(g.path("new/1.host"), g.path("cur/1.host:2,"))) },
+			func() { require.NoError(t, os.Remove(g.path("new/1.host"))) },
+			func() { g.move("cur/1.host:2,", "cur/1.host:2,RS") },
+		} {
+			step()
+			assert.Equal(t, want, g.find("hello"))
+			assert.Equal(t, want, oracletest.ScanAll(t, g.oracle)[""])
+		}
+		g.deliver("1.host", compose("hello", "text"))
+		assert.Len(t, g.find("hello"), 2, "a second file is a second mail, whatever its name")
+	})
+}
+
+func TestMailsThatMoveDuringAReadAreCountedOnce(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		g := start(t)
+		const mails = maxRounds / 2
+		for i := range mails {
+			g.deliver(fmt.Sprint(i), compose("hello", "text"))
+		}
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			for i := range mails {
+				assert.NoError(t, os.Rename(g.path(fmt.Sprint("new/", i)), g.path(fmt.Sprint("cur/", i, ":2,S"))))
+				runtime.Gosched()
+			}
+		}()
+		for range 20 {
+			assert.Len(t, g.find("hello"), mails)
+		}
+		<-done
+	})
+}
+
+func TestTheFolderIsReplaced(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		g := start(t)
+		g.deliver("1", compose("old", ""))
+		require.Len(t, g.find("old"), 1)
+		require.NoError(t, os.Rename(g.dir, g.dir+".old"))
+		g.makeFolders()
+		g.deliver("1", compose("new", ""))
+		assert.Empty(t, g.find("old"))
+		assert.Len(t, g.find("new"), 1)
+	})
+}
+
+func TestScanNoticesAnEditThatHidesItself(t *testing.T) {
+	g := start(t)
+	g.deliver("1", "Reply-To: a@example.com\n\ntext")
+	require.NoError(t, os.Link(g.path("new/1"), g.path("tmp/back-door")))
+	info, err := os.Stat(g.path("new/1"))
+	require.NoError(t, err)
+	require.Eventually(t, func() bool { return aged(info, time.Now()) }, time.Minute, 5*time.Millisecond)
+	before := oracletest.ScanAll(t, g.oracle)
+
+	g.write("tmp/back-door", "Reply-To: b@example.com\n\ntext")
+	require.NoError(t, os.Chtimes(g.path("new/1"), info.ModTime(), info.ModTime()))
+	assert.NotEqual(t, before, oracletest.ScanAll(t, g.oracle))
+}
+
+func TestAFileThatIsNoMailIsAnError(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		g := start(t)
+		for _, content := range []string{"", "\x89PNG\r\n\x1a\n"} {
+			g.deliver("junk", content)
+			for range 2 {
+				_, err := g.oracle.Find(t.Context(), "", nil)
+				assert.ErrorContains(t, err, "new/junk is not a mail")
+			}
+		}
+	})
+}
+
+func TestColumns(t *testing.T) {
+	part := func(header, body string) string { return "--b\n" + header + "\n\n" + body + "\n" }
+	const mixed = "Content-Type: multipart/mixed; boundary=b\n\n"
+	for name, c := range map[string]struct {
+		mail string
+		want map[string]string
+	}{
+		"headers": {
+			"From x@example.com Fri Apr  3\nFrom: =?iso-8859-1?q?Zo=EB?= <zoe@example.com>\nTo: \"Inc., Acme\" <z@example.com>,\n a@example.com\n" +
+				"To: m@example.com\nCc: undisclosed:;\nBcc: not an address\nSubject: =?utf-8?b?xYF1a2Fzeg==?=\nMessage-ID: <1@host>\n\n one\ntwo \n",
+			map[string]string{"from": "zoe@example.com", "to": "a@example.com,m@example.com,z@example.com", "cc": "", "bcc": "not an address",
+				"subject": "Łukasz", "message_id": "1@host", "body": "one\ntwo", "attachments": ""},
+		},
+		"character set": {
+			"Content-Type: text/plain; charset=iso-8859-2\nContent-Transfer-Encoding: quoted-printable\n\n=A3uka=\nsz",
+			map[string]string{"body": "Łukasz", "attachments": ""},
+		},
+		"undeclared character set": {"Subject: Zo\xeb\n\n\x8012", map[string]string{"subject": "Zoë", "body": "€12"}},
+		"alternatives": {
+			"Content-Type: multipart/alternative; boundary=b\n\n" + part("Content-Type: text/html", "<p>rich") + part("Content-Type: text/plain", "plain") + "--b--\n",
+			map[string]string{"body": "plain", "attachments": ""},
+		},
+		"attachments": {
+			mixed + part("Content-Type: text/csv; charset=iso-8859-1\nContent-Disposition: attachment; filename*=utf-8''%C3%A9.csv", "\xe9") +
+				part("Content-Type: text/plain", "text") + part("Content-Type: text/plain", "more") +
+				part("Content-Type: application/pdf; name=a.pdf\nContent-Transfer-Encoding: base64", "JVBERg==") + "--b--\n",
+			map[string]string{"body": "text",
+				"attachments": ":" + digest([]byte("more")) + ",a.pdf:" + digest([]byte("%PDF")) + ",é.csv:" + digest([]byte("\xe9"))},
+		},
+		"cut off": {mixed + part("Content-Type: text/plain", "text"), map[string]string{"attachments": "(damaged):digest"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			record, err := parse("id", "digest", []byte(strings.ReplaceAll(c.mail, "\n", "\r\n")))
+			require.NoError(t, err)
+			for column, want := range c.want {
+				assert.Equal(t, want, record.Cell(column).Text, column)
+			}
+		})
+	}
+}
+
+func BenchmarkDeliverAndFind(b *testing.B) {
+	for _, mails := range []int{1_000, 20_000} {
+		b.Run(fmt.Sprint(mails, " mails"), func(b *testing.B) {
+			g, n := start(b), 0
+			for ; n < mails; n++ {
+				g.deliver(fmt.Sprint(n), compose(fmt.Sprint(n), "text"))
+			}
+			g.find("0")
+			g.find("0")
+			for ; b.Loop(); n++ {
+				g.deliver(fmt.Sprint(n), compose(fmt.Sprint(n), "text"))
+				require.Len(b, g.find(fmt.Sprint(n)), 1)
+			}
+		})
+	}
+}

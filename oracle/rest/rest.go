@@ -1,0 +1,145 @@
+// Package rest reads collections of JSON records over HTTP. Each is a surface.
+package rest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/oracle"
+)
+
+// Config says where the collections are.
+type Config struct {
+	// URL is what each collection's path is appended to.
+	URL string
+	// Client carries the credentials, trusted CAs and time-out. Without one,
+	// requests are anonymous and time out after 30 seconds. No redirect is followed.
+	Client      *http.Client
+	Collections map[string]Collection
+	// MaxBytes limits one response; 64 MiB by default.
+	MaxBytes int64
+}
+
+// A Collection is one list of records. A place in a response is a dotted path,
+// such as "data.items".
+type Collection struct {
+	// Path lists the records. It may have a query, to set the page size.
+	Path string
+	// Records is the place of the list; empty if the response is the list.
+	Records   string
+	Key       []string
+	Generated []string
+	Paging    Paging
+
+	// Filter maps a column to the query parameter that selects by it.
+	Filter map[string]string
+	// RecordPath reads one record by its key, as in "/payments/{id}".
+	RecordPath string
+	// Record is the place of that record; empty if the response is the record.
+	Record string
+}
+
+// Paging says how to reach the next page. Set at most one of Next, CursorParam,
+// PageParam and OffsetParam. With none, a Link header is followed.
+type Paging struct {
+	// Next is the place of the next page's URL.
+	Next string
+	// CursorParam is the query parameter that takes the value at Cursor or, if
+	// Cursor is empty, the key of the last record.
+	CursorParam, Cursor string
+	// PageParam takes the page's number, counted from 1 unless ZeroBased.
+	PageParam string
+	ZeroBased bool
+	// OffsetParam takes the number of records read so far.
+	OffsetParam string
+	// More is the place of a boolean that is false on the last page.
+	More string
+	// Total is the place, or TotalHeader the header, that counts the records
+	// of all pages. A different count makes the collection unreadable.
+	Total, TotalHeader string
+}
+
+// An Oracle reads the collections of one server, with GET requests only.
+type Oracle struct {
+	collections map[string]*collection
+}
+
+// Open checks the configuration. It sends nothing.
+func Open(c Config) (*Oracle, error) {
+	base, err := url.Parse(c.URL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("the REST oracle's URL is not an http or https address; write it as https://host/api")
+	}
+	if len(c.Collections) == 0 {
+		return nil, errors.New("the REST oracle has no collections; name at least one, with its path")
+	}
+	client := http.Client{Timeout: 30 * time.Second}
+	if c.Client != nil {
+		client = *c.Client
+	}
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	s := &server{base: base, client: &client, maxBytes: cmp.Or(c.MaxBytes, 64<<20)}
+
+	o := &Oracle{collections: map[string]*collection{}}
+	for _, name := range slices.Sorted(maps.Keys(c.Collections)) {
+		o.collections[name] = &collection{Collection: c.Collections[name], server: s}
+		if err := o.collections[name].validate(); err != nil {
+			return nil, fmt.Errorf("collection %q: %w", name, err)
+		}
+	}
+	return o, nil
+}
+
+// Surfaces implements [oracle.Oracle], from the configuration alone.
+func (o *Oracle) Surfaces(context.Context) ([]oracle.Surface, error) { return o.surfaces(), nil }
+
+func (o *Oracle) surfaces() []oracle.Surface {
+	var surfaces []oracle.Surface
+	for _, name := range slices.Sorted(maps.Keys(o.collections)) {
+		c := o.collections[name]
+		surfaces = append(surfaces, oracle.Surface{Name: name, Key: c.Key, Generated: c.Generated})
+	}
+	return surfaces
+}
+
+// Find implements [oracle.Oracle]. It reads the whole collection unless a
+// Filter or the RecordPath applies to the terms.
+func (o *Oracle) Find(ctx context.Context, surface string, where []oracle.Term) ([]oracle.Record, error) {
+	c, ok := o.collections[surface]
+	if !ok {
+		return nil, fmt.Errorf("collection %q: %w", surface, oracle.ErrUnknown)
+	}
+	records, err := c.candidates(ctx, where)
+	if err != nil {
+		return nil, fmt.Errorf("read collection %q: %w", surface, err)
+	}
+	return slices.DeleteFunc(records, func(r oracle.Record) bool { return !oracle.Matches(r, where) }), nil
+}
+
+// Scan implements [oracle.Oracle]. HTTP has no snapshots: it reads page by page.
+func (o *Oracle) Scan(ctx context.Context, visit oracle.Visitor) error {
+	for _, surface := range o.surfaces() {
+		take := visit(surface)
+		if take == nil {
+			continue
+		}
+		records, err := o.Find(ctx, surface.Name, nil)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			take(record)
+		}
+	}
+	return nil
+}
+
+// Close implements [oracle.Oracle]. The client remains the caller's.
+func (o *Oracle) Close() error { return nil }
