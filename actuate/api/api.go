@@ -5,6 +5,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -121,8 +122,11 @@ func (c *Client) send(ctx context.Context, r Request) (actuate.Delivery, string)
 
 func (c *Client) build(r Request) (web.Write, error) {
 	w := web.Write{Method: cmp.Or(r.Method, http.MethodPost), Header: http.Header{}, JSON: r.JSON, Form: r.Form, CSRF: r.CSRF}
-	if strings.Trim(w.Method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || strings.ContainsAny(w.Method, " \r\n") || w.Method == http.MethodConnect {
+	if strings.Trim(w.Method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || w.Method == http.MethodConnect {
 		return w, fmt.Errorf("%q is not a method for a write; use one such as POST", w.Method)
+	}
+	if r.Form != nil && r.JSON != nil {
+		return w, errors.New("the request has both form and json; keep one")
 	}
 	var err error
 	if w.URL, err = c.session.Resolve(r.Path); err != nil {

@@ -83,9 +83,6 @@ func (s *Session) SendOnce(ctx context.Context, w Write) (answer Answer, sent bo
 
 // request builds w, fetching its CSRF token through pages.
 func (s *Session) request(ctx context.Context, w Write, pages *http.Client) (*http.Request, error) {
-	if w.Form != nil && w.JSON != nil {
-		return nil, errors.New("the request has both form and json; keep one")
-	}
 	header := http.Header{}
 	maps.Copy(header, w.Header)
 	w.Header, w.Form = header, maps.Clone(w.Form)
