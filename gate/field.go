@@ -27,13 +27,14 @@ const (
 
 // A Field declares one value of an item, or one parameter.
 type Field struct {
-	Name     string `yaml:"-"`
-	Type     Type   `yaml:"type,required,short" enum:"text,decimal,integer,date,bool,list"`
-	Places   *int   `yaml:"places" doc:"Decimal places; two by default."`
-	Currency string `yaml:"currency" doc:"ISO 4217 code that a currency sign in the file must agree with."`
-	Column   string `yaml:"column" doc:"The worklist's header, when it is not the field's name."`
-	Optional bool   `yaml:"optional" doc:"Whether the value may be empty or left out."`
-	Fields   Fields `yaml:"fields" doc:"The fields of each record of a list."`
+	Name     string   `yaml:",key"`
+	Type     Type     `yaml:"type,required,short" enum:"text,decimal,integer,date,bool,list"`
+	Places   *int     `yaml:"places" doc:"Decimal places; two by default."`
+	Currency string   `yaml:"currency" doc:"ISO 4217 code that a currency sign in the file must agree with."`
+	Column   string   `yaml:"column" doc:"The worklist's header, when it is not the field's name."`
+	Optional bool     `yaml:"optional" doc:"Whether the value may be empty or left out."`
+	Fields   Fields   `yaml:"fields" doc:"The fields of each record of a list."`
+	At       Position `json:"-"`
 }
 
 // Fields are declarations in the order written.
@@ -56,6 +57,8 @@ type Items struct {
 	Fields Fields     `yaml:"fields,required"`
 	Scope  string     `yaml:"scope" doc:"Where item keys are unique; the workflow's name by default."`
 	Format FileFormat `yaml:"format"`
+	Lock   *Expr      `yaml:"lock" doc:"Items with the same lock key never run at the same time."`
+	At     Position   `json:"-"`
 }
 
 // A Value is typed, and spelled one way only. An optional value that was left

@@ -1,0 +1,69 @@
+package gate
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/countersign/countersign/internal/attest"
+)
+
+const authorizationKind = "authorization/v1"
+
+// A Request is everything that an approver is asked to sign.
+type Request struct {
+	Bundle *Bundle
+	Inputs Inputs
+	// Deployment is the deployment's digest.
+	Deployment string
+	// Store is the store's random identity.
+	Store string
+}
+
+// An Authorization lets one bundle run once, on exactly these inputs.
+type Authorization struct {
+	// Bundle, Deployment and Inputs are digests.
+	Bundle     string            `json:"-"`
+	Deployment string            `json:"-"`
+	Inputs     string            `json:"-"`
+	Approver   ed25519.PublicKey `json:"-"`
+
+	Store   string    `json:"store"`
+	Nonce   string    `json:"nonce"`
+	Issued  time.Time `json:"issued"`
+	Expires time.Time `json:"expires"`
+	// Workflow and Count repeat, for a reader, what the digests bind.
+	Workflow string `json:"workflow"`
+	Count    int    `json:"count"`
+}
+
+// Authorize signs a request. The run must start between now and now+validFor.
+func Authorize(r Request, key ed25519.PrivateKey, now time.Time, validFor time.Duration) ([]byte, error) {
+	if r.Bundle.sealer.Equal(key.Public()) {
+		return nil, errors.New("this key sealed the bundle, so it cannot also approve it; sign with another approver's key")
+	}
+	if err := r.Bundle.workflow.checkInputs(r.Inputs); err != nil {
+		return nil, err
+	}
+	subjects := []attest.Subject{
+		attest.About("bundle", r.Bundle.digest), attest.About("deployment", r.Deployment), attest.About("inputs", r.Inputs.Digest()),
+	}
+	return attest.Sign(key, authorizationKind, subjects, Authorization{
+		Store: r.Store, Nonce: rand.Text(), Issued: now.UTC(), Expires: now.Add(validFor).UTC(),
+		Workflow: r.Bundle.workflow.Name, Count: len(r.Inputs.Items),
+	})
+}
+
+// OpenAuthorization checks that an authorization is intact, and no more.
+func OpenAuthorization(data []byte) (*Authorization, error) {
+	statement, err := attest.Open[Authorization](data, authorizationKind)
+	if err != nil {
+		return nil, fmt.Errorf("the authorization is not valid: %w; ask for a new one", err)
+	}
+	a := &statement.Predicate
+	a.Bundle, a.Deployment, a.Inputs = statement.Digest("bundle"), statement.Digest("deployment"), statement.Digest("inputs")
+	a.Approver = statement.Signer
+	return a, nil
+}

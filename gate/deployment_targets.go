@@ -1,0 +1,92 @@
+package gate
+
+import (
+	"errors"
+	"time"
+)
+
+// A Target is a system that writes act on.
+type Target struct {
+	Name string `yaml:",key"`
+	HTTP `yaml:",inline"`
+	SMTP *SMTP `yaml:"smtp" doc:"A mail server, in place of url."`
+	At   Position
+}
+
+// HTTP says how to reach a system and sign in to it.
+type HTTP struct {
+	URL     string        `yaml:"url" doc:"The base of every path."`
+	Timeout time.Duration `yaml:"timeout" doc:"The limit on each request; 30s by default."`
+	Headers []NamedSecret `yaml:"headers"`
+	Basic   *Basic        `yaml:"basic"`
+	Bearer  *Secret       `yaml:"bearer"`
+	OAuth2  *OAuth2       `yaml:"oauth2"`
+	Login   *Login        `yaml:"login"`
+	CA      *Certificates `yaml:"ca" doc:"A PEM file to trust in place of the system's authorities."`
+	Rate    float64       `yaml:"rate" doc:"The most requests a second."`
+}
+
+// A NamedSecret is a header or a form field.
+type NamedSecret struct {
+	Name  string `yaml:",key"`
+	Value Secret `yaml:",value"`
+}
+
+// Certificates names a PEM file, whose content is part of the deployment's digest.
+type Certificates struct {
+	File Path `yaml:"file,required,short"`
+}
+
+// Basic is a user name and password.
+type Basic struct {
+	User     Secret `yaml:"user,required"`
+	Password Secret `yaml:"password,required"`
+}
+
+// OAuth2 is the client credentials grant.
+type OAuth2 struct {
+	TokenURL     string            `yaml:"token_url,required"`
+	ClientID     Secret            `yaml:"client_id,required"`
+	ClientSecret Secret            `yaml:"client_secret,required"`
+	Scopes       []string          `yaml:"scopes"`
+	Params       map[string]string `yaml:"params"`
+}
+
+// A Login is a POST that opens a session before a write.
+type Login struct {
+	Path        string        `yaml:"path,required"`
+	Form        []NamedSecret `yaml:"form"`
+	JSON        []NamedSecret `yaml:"json"`
+	Cookie      string        `yaml:"cookie" doc:"A cookie that only a successful login sets."`
+	Token       string        `yaml:"token" doc:"The dotted path of the token in a JSON response."`
+	TokenHeader string        `yaml:"token_header" doc:"A response header that holds the token instead."`
+	Header      string        `yaml:"header" doc:"The header that carries the token; Authorization by default."`
+	Prefix      string        `yaml:"prefix"`
+	Lifetime    time.Duration `yaml:"lifetime"`
+}
+
+// SMTP is a mail server.
+type SMTP struct {
+	Address  string `yaml:"address,required,short" doc:"host:port"`
+	Security string `yaml:"security" enum:"starttls,tls,none" doc:"starttls by default, or none on loopback."`
+}
+
+func (t *Target) check() error {
+	if t.URL != "" && t.SMTP != nil {
+		return t.At.Errorf("the target %q has both url and smtp; make them two targets", t.Name)
+	}
+	return nil
+}
+
+// serves says why the target cannot take a write in a tier.
+func (t *Target) serves(tier Tier, s *Step) error {
+	switch {
+	case tier == API && s.API.Mail != nil:
+		if t.SMTP == nil {
+			return errors.New("a mail needs a target with smtp")
+		}
+	case t.URL == "":
+		return errors.New("it has no url")
+	}
+	return nil
+}

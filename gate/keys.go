@@ -1,0 +1,91 @@
+package gate
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/countersign/countersign/internal/attest"
+	"github.com/countersign/countersign/internal/durable"
+)
+
+const (
+	privateBlock = "PRIVATE KEY"
+	publicBlock  = "PUBLIC KEY"
+)
+
+// GenerateKey writes a new Ed25519 key to path.key, readable by its owner
+// only, and its public half to path.pub. It never replaces a key.
+func GenerateKey(path string) (ed25519.PrivateKey, error) {
+	for _, name := range []string{path + ".key", path + ".pub"} {
+		if _, err := os.Lstat(name); err == nil {
+			return nil, fmt.Errorf("%s already exists; choose another name, or remove it first", name)
+		}
+	}
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	privateDER, err1 := x509.MarshalPKCS8PrivateKey(private)
+	publicDER, err2 := x509.MarshalPKIXPublicKey(public)
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	if err := durable.WriteFile(path+".key", pem.EncodeToMemory(&pem.Block{Type: privateBlock, Bytes: privateDER}), 0o600); err != nil {
+		return nil, err
+	}
+	return private, durable.WriteFile(path+".pub", pem.EncodeToMemory(&pem.Block{Type: publicBlock, Bytes: publicDER}), 0o644)
+}
+
+// LoadPrivateKey reads a .key file.
+func LoadPrivateKey(path string) (ed25519.PrivateKey, error) {
+	return loadKey[ed25519.PrivateKey](path, privateBlock, ".key", x509.ParsePKCS8PrivateKey)
+}
+
+// LoadPublicKey reads a .pub file.
+func LoadPublicKey(path string) (ed25519.PublicKey, error) {
+	return loadKey[ed25519.PublicKey](path, publicBlock, ".pub", x509.ParsePKIXPublicKey)
+}
+
+func loadKey[K ~[]byte](path, blockType, extension string, parse func([]byte) (any, error)) (K, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check the path, or make a key with countersign keygen", err)
+	}
+	if block, _ := pem.Decode(data); block != nil && block.Type == blockType {
+		parsed, _ := parse(block.Bytes)
+		if key, ok := parsed.(K); ok {
+			return key, nil
+		}
+	}
+	return nil, fmt.Errorf("%s holds no Ed25519 %s; give the %s file that countersign keygen wrote", path, blockType, extension)
+}
+
+// KeyID is a short fingerprint by which people can compare keys.
+func KeyID(key ed25519.PublicKey) string { return attest.Sum(key)[:16] }
+
+// A Signer is a public key and the name that a deployment knows it by.
+type Signer struct {
+	// Name is empty for a key that the deployment does not trust.
+	Name string            `json:"name,omitempty"`
+	Key  ed25519.PublicKey `json:"key"`
+}
+
+func (s Signer) String() string {
+	if s.Name == "" {
+		return "key " + KeyID(s.Key)
+	}
+	return fmt.Sprintf("%s (key %s)", s.Name, KeyID(s.Key))
+}
+
+func findSigner(trusted []Signer, key ed25519.PublicKey) (Signer, bool) {
+	for _, s := range trusted {
+		if s.Key.Equal(key) {
+			return s, true
+		}
+	}
+	return Signer{Key: key}, false
+}

@@ -1,0 +1,61 @@
+package gate
+
+import "strings"
+
+// An APIAction is one HTTP request, or one mail.
+type APIAction struct {
+	Target  string      `yaml:"target,required"`
+	Method  string      `yaml:"method" enum:"POST,PUT,PATCH,DELETE,GET" doc:"POST by default."`
+	Path    *Expr       `yaml:"path"`
+	Query   []Term      `yaml:"query"`
+	Headers []Term      `yaml:"headers"`
+	JSON    *JSON       `yaml:"json"`
+	Form    []Term      `yaml:"form"`
+	CSRF    *CSRF       `yaml:"csrf"`
+	Mail    *MailAction `yaml:"mail" doc:"For an smtp target, in place of all the above."`
+	Ack     *Condition  `yaml:"ack" doc:"Over response; by default, a 2xx status."`
+	Refused *Condition  `yaml:"refused" doc:"Over response; by default, a 4xx status other than 408."`
+	At      Position
+}
+
+// CSRF says where to get the token that a post must carry.
+type CSRF struct {
+	Page   *Expr  `yaml:"page" doc:"The path to read first; by default the post's own."`
+	Field  string `yaml:"field" doc:"The input or meta element that holds the token."`
+	Cookie string `yaml:"cookie" doc:"A cookie that holds the token instead."`
+	Header string `yaml:"header" doc:"A header that carries the token, instead of the form."`
+}
+
+// A MailAction is a plain-text mail. Each address is one mailbox.
+type MailAction struct {
+	From    *Expr   `yaml:"from,required"`
+	To      []*Expr `yaml:"to,required"`
+	Cc      []*Expr `yaml:"cc"`
+	Bcc     []*Expr `yaml:"bcc"`
+	Subject *Expr   `yaml:"subject,required"`
+	Body    *Expr   `yaml:"body,required"`
+}
+
+func (a *APIAction) target() string { return a.Target }
+
+func (a *APIAction) gaps() []error { return nil }
+
+func (a *APIAction) compile(c *compiler, n *names) {
+	switch {
+	case a.Mail != nil:
+		if a.Path != nil || a.JSON != nil || a.Form != nil || a.Query != nil || a.Headers != nil || a.Method != "" || a.Ack != nil || a.Refused != nil || a.CSRF != nil {
+			c.fail(a.At, "a mail takes only target and mail; remove the other keys")
+		}
+	case !strings.HasPrefix(a.Path.String(), "/"):
+		c.fail(a.At, "path must be given and start with /; the target's url goes before it")
+	case a.JSON != nil && a.Form != nil:
+		c.fail(a.At, "a request has one body; remove json or form")
+	}
+	c.values(n, a)
+	if a.JSON != nil {
+		a.JSON.leaves(func(e *Expr) { c.expr(n, e) })
+	}
+	answered := &names{withResponseName(n.scope), n.surfaces}
+	c.condition(answered, a.Ack)
+	c.condition(answered, a.Refused)
+}
