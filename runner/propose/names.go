@@ -1,0 +1,98 @@
+package propose
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/countersign/countersign/oracle"
+)
+
+// This file holds the guesses that rest on naming conventions. They are why a
+// proposal needs an author.
+
+const hidden = "(hidden) "
+
+// words splits snake_case and camelCase names, and makes each word singular.
+func words(name string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteRune(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	all := strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	for i, word := range all {
+		switch {
+		case strings.HasSuffix(word, "ies"):
+			all[i] = word[:len(word)-3] + "y"
+		case strings.HasSuffix(word, "sses"), strings.HasSuffix(word, "ches"), strings.HasSuffix(word, "xes"):
+			all[i] = word[:len(word)-2]
+		case len(word) > 3 && !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us"):
+			all[i] = strings.TrimSuffix(word, "s")
+		}
+	}
+	return all
+}
+
+func hasWord(name string, any ...string) bool {
+	return slices.ContainsFunc(words(name), func(word string) bool { return slices.Contains(any, word) })
+}
+
+func lastWord(name string) string {
+	if all := words(name); len(all) > 0 {
+		return all[len(all)-1]
+	}
+	return ""
+}
+
+// isHousekeeping reports whether a surface seems to be the application's own business.
+func isHousekeeping(surface string) bool {
+	return hasWord(surface, "session", "cache", "log", "token", "nonce", "sequence", "lock", "login")
+}
+
+// isStamp reports whether a column seems to say when, or by whom, a record was last touched.
+func isStamp(column string) bool {
+	switch strings.Join(words(column), " ") {
+	case "updated", "updated at", "updated on", "modified", "modified at", "modified on", "last modified",
+		"write date", "last login", "last seen", "last login at", "last seen at", "etag", "row version", "lock version":
+		return true
+	}
+	return false
+}
+
+func isCredential(surface, column string) bool {
+	return hasWord(surface, "session", "token", "nonce") ||
+		hasWord(column, "password", "passwd", "pwd", "secret", "token", "salt", "csrf", "apikey") ||
+		hasWord(column, "api", "private") && hasWord(column, "key")
+}
+
+var (
+	moment     = regexp.MustCompile(`^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$|^1\d{9}(\d{3}){0,3}(\.\d+)?$`)
+	random     = regexp.MustCompile(`^(\\x)?[0-9a-fA-F-]{24,}$`)
+	number     = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// isVolatile reports whether a value will be different next time.
+func isVolatile(cell oracle.Cell) bool {
+	serial := hasWord(cell.Column, "number", "no", "sequence", "serial") && strings.ContainsAny(cell.Text, "0123456789")
+	return serial || moment.MatchString(cell.Text) || random.MatchString(cell.Text) || strings.HasPrefix(cell.Text, hidden)
+}
+
+// pointsAt reports whether a cell seems to be a foreign key to a record: it
+// holds the record's key, and is named after the record's surface.
+func pointsAt(cell oracle.Cell, t Table, r oracle.Record) bool {
+	if len(t.Surface.Key) != 1 || cell.Text == "" || r.Cell(t.Surface.Key[0]).Text != cell.Text {
+		return false
+	}
+	named := words(cell.Column)
+	if n := len(named); n > 1 && slices.Contains([]string{"id", "key", "ref", "no", "code"}, named[n-1]) {
+		named = named[:n-1]
+	}
+	return len(named) > 0 && named[len(named)-1] == lastWord(t.name())
+}

@@ -1,0 +1,190 @@
+package propose
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign/countersign/oracle"
+)
+
+// A source is where the value of a cell seems to have come from.
+type source int
+
+const (
+	constant      source = iota
+	fromItem             // it is one of the item's values
+	link                 // it is the key of a known record
+	composed             // it is text built around the item's values, or copied from a known record
+	unpredictable        // it will be different next time
+)
+
+// A term is a cell, and how a workflow would state it.
+type term struct {
+	cell   oracle.Cell
+	value  string
+	source source
+	key    bool // it comes from the item's key
+	from   *known
+}
+
+func pairs(terms []term) []Pair {
+	var all []Pair
+	for _, t := range terms {
+		all = append(all, Pair{t.cell.Column, t.value})
+	}
+	return all
+}
+
+// valueOf returns the value that a cell holds, or nil. Small numbers and truth
+// values are everywhere, so they count only in a column of a like name.
+func (o Observation) valueOf(cell oracle.Cell) *Value {
+	var match *Value
+	for i, v := range o.Values {
+		if v.Text == "" || !oracle.Matches(oracle.Record{cell}, []oracle.Term{{Column: cell.Column, Kind: cmp.Or(v.Kind, oracle.Text), Text: v.Text}}) {
+			continue
+		}
+		if lastWord(v.Expr) == lastWord(cell.Column) || hasWord(v.Expr, words(cell.Column)...) && lastWord(cell.Column) != "id" {
+			return &o.Values[i]
+		}
+		if common := v.Kind == oracle.Bool || len(v.Text) < 3 && number.MatchString(v.Text); match == nil && !common {
+			match = &o.Values[i]
+		}
+	}
+	return match
+}
+
+func (k *known) column(name string) string {
+	if identifier.MatchString(name) {
+		return "${" + k.name + "." + name + "}"
+	}
+	return "${" + k.name + "[" + strconv.Quote(name) + "]}"
+}
+
+func (d *draft) explain(c change, cell oracle.Cell) term {
+	t := term{cell: cell, value: literal(cell.Text)}
+	if isCredential(c.table.Surface.Name, cell.Column) {
+		return term{cell: cell, source: unpredictable}
+	}
+	if v := d.valueOf(cell); v != nil {
+		t.value, t.source, t.key = "${"+v.Expr+"}", fromItem, v.Key
+		return t
+	}
+	for _, k := range d.known {
+		if pointsAt(cell, k.table, k.record) {
+			t.value, t.source, t.from = k.column(k.table.Surface.Key[0]), link, k
+			return t
+		}
+	}
+	if text := d.compose(cell.Text); text != t.value {
+		t.value, t.source = text, composed
+		return t
+	}
+	if isVolatile(cell) || d.pointsAtInserted(cell) || c.before == nil && slices.Contains(c.table.Surface.Key, cell.Column) {
+		return term{cell: cell, source: unpredictable}
+	}
+	for _, k := range d.known {
+		i := slices.IndexFunc(k.record, func(other oracle.Cell) bool { return other.Text == cell.Text })
+		if distinctive := len(cell.Text) >= 6 && !hasWord(cell.Column, "status", "state"); k.effect < 0 && i >= 0 && distinctive {
+			t.value, t.source, t.from = k.column(k.record[i].Column), composed, k
+			return t
+		}
+	}
+	return t
+}
+
+// pointsAtInserted reports whether a cell holds the key of a new record that has no name yet.
+func (d *draft) pointsAtInserted(cell oracle.Cell) bool {
+	return slices.ContainsFunc(d.After, func(t Table) bool {
+		pointed := func(r oracle.Record) bool { return pointsAt(cell, t, r) }
+		return slices.ContainsFunc(t.Records, pointed) && !slices.ContainsFunc(d.Before.table(t.name()).Records, pointed)
+	})
+}
+
+// compose returns text with the item's values, where they stand as whole
+// words, turned into expressions.
+func (d *draft) compose(text string) string {
+	values := slices.SortedStableFunc(slices.Values(d.Values), func(a, b Value) int { return len(b.Text) - len(a.Text) })
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) && (text[i] >= 0x80 || identifier.MatchString("_"+text[i:i+1]))
+	}
+	var out strings.Builder
+	from := 0
+	for i := 0; i < len(text); i++ {
+		for _, v := range values {
+			if len(v.Text) >= 3 && v.Kind != oracle.Bool && strings.HasPrefix(text[i:], v.Text) && !inWord(i-1) && !inWord(i+len(v.Text)) {
+				out.WriteString(literal(text[from:i]) + "${" + v.Expr + "}")
+				from = i + len(v.Text)
+				i = from - 1
+				break
+			}
+		}
+	}
+	return out.String() + literal(text[from:])
+}
+
+// literal keeps stored text from being read as an expression.
+func literal(text string) string { return strings.ReplaceAll(text, "${", "${'$'}{") }
+
+func count(t Table, terms []term) int {
+	n := 0
+	for _, r := range t.Records {
+		if !slices.ContainsFunc(terms, func(want term) bool { return r.Cell(want.cell.Column).Text != want.cell.Text }) {
+			n++
+		}
+	}
+	return n
+}
+
+// singleOut picks the fewest of the given terms that match one record, trying
+// first those that look like keys: a name is unique only until a namesake comes.
+func singleOut(t Table, given []term) (where, rest []term, ok bool) {
+	rank := func(x term) int {
+		switch {
+		case slices.Contains(t.Surface.Key, x.cell.Column):
+			return 0
+		case x.key:
+			return 1
+		case strings.ContainsAny(x.cell.Text, "0123456789") && !moment.MatchString(x.cell.Text):
+			return 2
+		}
+		return 3
+	}
+	given = slices.SortedStableFunc(slices.Values(given), func(a, b term) int { return rank(a) - rank(b) })
+	for n := 1; n <= len(given); n++ {
+		if count(t, given[:n]) == 1 {
+			return given[:n], given[n:], true
+		}
+	}
+	return nil, nil, false
+}
+
+// findInserted picks the terms that find a new record and no other. The fewer
+// they are, the more duplicates they catch, so it starts from the item's key
+// and the record's parents, and widens only as far as it must.
+func findInserted(t Table, terms []term) (where, rest []term) {
+	keyed := slices.ContainsFunc(terms, func(x term) bool { return x.key })
+	for _, wanted := range []func(term) bool{
+		func(x term) bool { return x.key || x.source == link || x.source == fromItem && !keyed },
+		func(x term) bool { return x.source == fromItem },
+		func(x term) bool {
+			return x.source == composed && x.from == nil && len(x.cell.Text) <= 120 && x.cell.Column != "body"
+		},
+		func(x term) bool { return x.source == composed },
+		func(term) bool { return len(where) > 0 },
+	} {
+		rest = nil
+		for _, x := range terms {
+			if wanted(x) {
+				where = append(where, x)
+			} else {
+				rest = append(rest, x)
+			}
+		}
+		if terms = rest; len(where) > 0 && count(t, where) == 1 {
+			return where, rest
+		}
+	}
+	return nil, nil
+}
