@@ -124,7 +124,7 @@ const (
 	NoImage      Code = "no_image"
 	BadInput     Code = "bad_input"
 	Mismatch     Code = "mismatch" // the screen shows something other than what was expected
-	Failed       Code = "failed"   // see Snapshot.Failure
+	Failed       Code = "failed"   // the application did not load, or cannot be read
 	Unsupported  Code = "unsupported"
 	Unresponsive Code = "unresponsive" // the input may still run
 )

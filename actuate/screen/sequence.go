@@ -29,7 +29,7 @@ type Action struct {
 	Condition Condition `json:"condition,omitzero"`
 	// Secret keeps Text out of reports and screenshots.
 	Secret bool `json:"secret,omitempty"`
-	// ReadsAs is what a field that reformats its text must show afterwards.
+	// ReadsAs is what a field that reformats its text may show instead.
 	ReadsAs *string `json:"reads_as,omitempty"`
 	// Cleared says that the application empties the field before the commit, as
 	// it may a search box. It is then read back only when typed.
@@ -144,6 +144,7 @@ func passing(err error) bool {
 type run struct {
 	Driver
 	steps   []actuate.Step
+	images  []actuate.Image
 	secrets secrets
 	// checked is set once an identity check has passed on this page.
 	checked bool
@@ -182,6 +183,7 @@ func (r *run) perform(ctx context.Context, a Action) error {
 		err = r.readBack(ctx, a)
 	}
 	step.Rung, step.Healed = r.last.Rung, r.last.Healed
+	r.images = append(r.images, r.last.Images...)
 	if err != nil {
 		step.Error = r.secrets.scrub(err.Error())
 		err = fmt.Errorf("%s %s: %w", a.Verb, a.subject(), err)
@@ -271,11 +273,7 @@ type field struct {
 }
 
 func (f *field) verify(ctx context.Context, v View) error {
-	want := f.Text
-	if f.ReadsAs != nil {
-		want = *f.ReadsAs
-	}
-	err := v.ReadBack(ctx, f.match, want)
+	err := f.read(ctx, v)
 	if CodeOf(err) != StaleRef {
 		return err
 	}
@@ -288,5 +286,13 @@ func (f *field) verify(ctx context.Context, v View) error {
 		return err
 	}
 	f.match = m
-	return v.ReadBack(ctx, m, want)
+	return f.read(ctx, v)
+}
+
+func (f *field) read(ctx context.Context, v View) error {
+	err := v.ReadBack(ctx, f.match, f.Text)
+	if f.ReadsAs != nil && CodeOf(err) == Mismatch {
+		return v.ReadBack(ctx, f.match, *f.ReadsAs)
+	}
+	return err
 }

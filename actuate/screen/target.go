@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"image"
 	"strings"
+
+	"github.com/countersign/countersign/actuate"
 )
 
 // A Target describes one control. Names and texts are compared whole and
@@ -38,7 +40,7 @@ type Look struct {
 // A Landmark is a piece of text near a control.
 type Landmark struct {
 	Text string
-	// Offset leads from the landmark's centre to the control's centre.
+	// Offset leads from the middle of the landmark's left edge to the control's centre.
 	Offset image.Point
 }
 
@@ -129,6 +131,8 @@ type Match struct {
 	// InDialog is set when the control lies in a dialog, which may hide the
 	// record that it asks about.
 	InDialog bool
+	// Images go into a write's evidence as they are, so they must show no secret.
+	Images []actuate.Image
 }
 
 // A Finder observes screens. [Tree] is the one that reads accessibility trees.

@@ -81,7 +81,6 @@ type write struct {
 	*run
 	script  Script
 	answers []answer
-	images  []actuate.Image
 	fields  []field
 	// identity is the latest group of checks, and left says that a click or key
 	// has come since.

@@ -1,0 +1,226 @@
+package gui
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+
+	"github.com/countersign/countersign/actuate/screen"
+)
+
+// A page is settled when its frames have loaded. These limits keep a stalled
+// image or frame, or a navigation that never starts, from holding it up.
+const (
+	startGrace    = time.Second
+	resourceGrace = 2 * time.Second
+	frameGrace    = 3 * time.Second
+	forEver       = 24 * time.Hour
+)
+
+var errDialog = errors.New("a JavaScript dialog is open")
+
+// facts are what the browser's events have said about a page.
+type facts struct {
+	main cdp.FrameID
+	// epoch counts documents. Node ids may be used again in a later one.
+	epoch   int
+	failure string
+	gone    string
+	dialog  *page.EventJavascriptDialogOpening
+	dialogs int
+}
+
+type state struct {
+	mu sync.Mutex
+	facts
+	// loading holds, for each busy frame, when to stop waiting for it.
+	loading   map[cdp.FrameID]time.Time
+	lastError string
+	changed   chan struct{}
+	// running is canceled when a dialog stops the page's scripts, or the page ends.
+	running context.Context
+	halt    context.CancelFunc
+}
+
+func newState() *state {
+	s := &state{loading: map[cdp.FrameID]time.Time{}, changed: make(chan struct{})}
+	s.running, s.halt = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *state) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+func (s *state) now() facts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.facts
+}
+
+func (s *state) setMain(frame cdp.FrameID) { s.update(func() { s.main = frame }) }
+
+func (s *state) end(why string) {
+	s.update(func() {
+		s.gone = why
+		s.halt()
+	})
+}
+
+func (s *state) observe(event any) {
+	switch e := event.(type) {
+	case *page.EventFrameRequestedNavigation:
+		if e.Disposition == page.ClientNavigationDispositionCurrentTab {
+			s.update(func() { s.loading[e.FrameID] = time.Now().Add(startGrace) })
+		}
+	case *page.EventFrameStartedLoading:
+		s.started(e.FrameID)
+	case *page.EventFrameStartedNavigating:
+		s.started(e.FrameID)
+	case *page.EventDomContentEventFired:
+		s.update(func() {
+			if _, busy := s.loading[s.main]; busy {
+				s.loading[s.main] = time.Now().Add(resourceGrace)
+			}
+		})
+	case *page.EventFrameStoppedLoading:
+		s.stopped(e.FrameID)
+	case *page.EventFrameDetached:
+		s.stopped(e.FrameID)
+	case *page.EventNavigatedWithinDocument:
+		s.update(func() {
+			if _, busy := s.loading[e.FrameID]; busy {
+				s.loading[e.FrameID] = time.Now().Add(startGrace)
+			}
+		})
+	case *network.EventLoadingFailed:
+		if e.Type == network.ResourceTypeDocument {
+			s.update(func() { s.lastError = e.ErrorText })
+		}
+	case *page.EventFrameNavigated:
+		if e.Frame.ParentID == "" {
+			s.update(func() {
+				s.main, s.failure = e.Frame.ID, ""
+				s.epoch++
+				if e.Frame.UnreachableURL != "" {
+					s.failure = "the page did not load: " + s.lastError
+				}
+			})
+		}
+	case *page.EventJavascriptDialogOpening:
+		s.update(func() {
+			s.dialog = e
+			s.dialogs++
+			s.halt()
+		})
+	case *page.EventJavascriptDialogClosed:
+		s.update(func() {
+			s.dialog = nil
+			s.running, s.halt = context.WithCancel(context.Background())
+		})
+	case *inspector.EventTargetCrashed:
+		s.end("the page crashed")
+	case *inspector.EventDetached:
+		s.end("the page was closed")
+	}
+}
+
+func (s *state) started(frame cdp.FrameID) {
+	s.update(func() {
+		s.loading[frame] = time.Now().Add(frameGrace)
+		if frame == s.main {
+			s.loading[frame] = time.Now().Add(forEver)
+		}
+	})
+}
+
+func (s *state) stopped(frame cdp.FrameID) { s.update(func() { delete(s.loading, frame) }) }
+
+// settle waits until no frame is loading.
+func (s *state) settle(ctx context.Context) error {
+	for {
+		s.mu.Lock()
+		var wait time.Duration
+		for _, until := range s.loading {
+			wait = max(wait, time.Until(until))
+		}
+		changed := s.changed
+		s.mu.Unlock()
+		if wait <= 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// attend runs calls that the page itself must answer. It returns errDialog as
+// soon as a dialog opens, because the page answers nothing until that closes.
+func (p *Page) attend(ctx context.Context, calls func(context.Context) error) error {
+	p.state.mu.Lock()
+	running := p.state.running
+	p.state.mu.Unlock()
+	bounded, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(running, cancel)()
+	defer context.AfterFunc(p.ctx, cancel)()
+	err := running.Err()
+	if err == nil {
+		err = calls(bounded)
+	}
+	switch gone := p.state.now().gone; {
+	case err == nil:
+		return nil
+	case gone != "":
+		return screen.Errorf(screen.Closed, "%s", gone)
+	case p.ctx.Err() != nil || errors.Is(err, chromedp.ErrTargetDetached):
+		return screen.Errorf(screen.Closed, "the page or its browser was closed")
+	case running.Err() != nil:
+		return errDialog
+	}
+	return err
+}
+
+// look runs calls that only read, on a settled page, and again if a navigation
+// cut across them. It fails with errDialog or a refusal.
+func (p *Page) look(ctx context.Context, calls func(context.Context) error) error {
+	for tries := 1; ; tries++ {
+		crossed := false
+		err := p.attend(ctx, func(ctx context.Context) error {
+			if err := p.state.settle(ctx); err != nil {
+				return err
+			}
+			epoch := p.state.now().epoch
+			err := calls(ctx)
+			crossed = p.state.now().epoch != epoch
+			return err
+		})
+		_, protocol := errors.AsType[*cdproto.Error](err)
+		switch {
+		case errors.Is(err, errDialog) || screen.CodeOf(err) != "" || err == nil && !crossed:
+			return err
+		case ctx.Err() != nil:
+			return screen.Errorf(screen.Failed, "the page did not answer in time: %v", ctx.Err())
+		case !crossed && !protocol:
+			return screen.Errorf(screen.Failed, "the page could not be read: %v", err)
+		case tries == 3:
+			return screen.Errorf(screen.StaleRef, "the page keeps changing while it is read")
+		}
+	}
+}

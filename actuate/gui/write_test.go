@@ -1,0 +1,132 @@
+package gui_test
+
+import (
+	"bytes"
+	"image/color"
+	"image/png"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/actuate/gui"
+	"github.com/countersign/countersign/actuate/screen"
+)
+
+const form = `<h1>Order 7</h1><form id=f method=post action=/save><label>Sum <input id=sum name=sum></label><button id=save>Save</button></form>`
+
+func saveOrder() screen.Script {
+	return screen.Script{
+		Actions: []screen.Action{check("Order 7"), fill(screen.SetText, "Sum", "12.50"), commit(button("Save"))},
+		Ack:     &screen.Condition{Contains: "Saved"},
+	}
+}
+
+// orders serves page, and counts the saves that answer then handles.
+func orders(page string, answer http.HandlerFunc) (http.Handler, *atomic.Int32) {
+	var saves atomic.Int32
+	mux := http.NewServeMux()
+	mux.Handle("/", html(page))
+	mux.HandleFunc("POST /save", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		saves.Add(1)
+		answer(w, r)
+	})
+	return mux, &saves
+}
+
+func drop(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+
+func TestADroppedCommitIsNotResent(t *testing.T) {
+	handler, saves := orders(form, drop)
+	s := visit(t, handler)
+	report := s.Write(t.Context(), saveOrder())
+	assert.Equal(t, actuate.Unknown, report.Delivery)
+	assert.Contains(t, report.Detail, "did not load")
+	assert.EqualValues(t, 1, saves.Load())
+	s.do(open(s.url), check("Order 7"))
+}
+
+func TestTheBrowserResendsWithoutTheRelay(t *testing.T) {
+	browser(t)
+	bare, err := gui.Launch(t.Context(), gui.Options{SystemProxy: true, LoopbackOnly: true})
+	require.NoError(t, err)
+	t.Cleanup(func() { bare.Close() })
+	handler, saves := orders(form, drop)
+	visitIn(t, bare, gui.PageOptions{}, handler).Write(t.Context(), saveOrder())
+	assert.Greater(t, saves.Load(), int32(1))
+}
+
+func TestAPageThatSubmitsTwiceSavesOnce(t *testing.T) {
+	const post = `fetch("/save", {method: "POST", body: new FormData(f)})`
+	for name, script := range map[string]string{
+		"at once":      `Promise.allSettled([` + post + `, ` + post + `])`,
+		"after the ok": post + `.then(() => ` + post + `).catch(() => {})`,
+	} {
+		handler, saves := orders(form+`<script>f.onsubmit = e => { e.preventDefault(); `+script+`.then(() => f.append("Saved")) }</script>`, html(""))
+		report := visit(t, handler).Write(t.Context(), saveOrder())
+		assert.Equal(t, actuate.Acknowledged, report.Delivery, name)
+		assert.EqualValues(t, 1, saves.Load(), name)
+	}
+}
+
+func TestAServerThatClosesAfterAnsweringIsHeard(t *testing.T) {
+	handler, saves := orders(form, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close")
+		http.Redirect(w, r, "/done", http.StatusSeeOther)
+	})
+	handler.(*http.ServeMux).Handle("/done", html("Saved"))
+	s := visit(t, handler)
+	for range 2 {
+		s.do(open(s.url))
+		report := s.Write(t.Context(), saveOrder())
+		assert.Equal(t, actuate.Acknowledged, report.Delivery, report.Detail)
+		assert.Len(t, report.Images, 2)
+	}
+	assert.EqualValues(t, 2, saves.Load(), "a second write may say the same as the first")
+}
+
+func TestALateChangeStopsTheCommit(t *testing.T) {
+	for name, script := range map[string]string{
+		"a field rewritten on leaving": `sum.onchange = () => sum.value = "13"`,
+		"a record swapped on hover":    `save.onmouseover = () => document.querySelector("h1").textContent = "Order 8"`,
+	} {
+		handler, saves := orders(form+"<script>"+script+"</script>", html("Saved"))
+		s := visit(t, handler)
+		s.Timeout = 2 * time.Second
+		report := s.Write(t.Context(), saveOrder())
+		assert.Equal(t, actuate.NotSent, report.Delivery, name)
+		assert.Contains(t, report.Detail, "click button", name)
+		assert.Zero(t, saves.Load(), name)
+	}
+}
+
+func TestACommitBehindAConfirmation(t *testing.T) {
+	handler, saves := orders(form+`<script>f.onsubmit = () => confirm("Save it?")</script>`, html("Saved"))
+	script := saveOrder()
+	script.Actions = append(script.Actions[:2], click(button("Save")), commit(button("OK")))
+	report := visit(t, handler).Write(t.Context(), script)
+	assert.Equal(t, actuate.Acknowledged, report.Delivery, report.Detail)
+	assert.EqualValues(t, 1, saves.Load())
+}
+
+func TestSecretsAreBlankedInScreenshots(t *testing.T) {
+	handler, _ := orders(form, html("<p>Saved with hunter2"))
+	s := visit(t, handler)
+	field := s.node(screen.Target{Role: "textbox"}).Bounds
+	script := saveOrder()
+	script.Actions[1].Text, script.Actions[1].Secret = "hunter2", true
+	report := s.Write(t.Context(), script)
+	require.Len(t, report.Images, 2)
+	echo := s.node(screen.Target{Name: "Saved with hunter2"}).Bounds
+	for i, place := range []struct{ X, Y int }{field.Min.Add(field.Max).Div(2), echo.Min} {
+		shot, err := png.Decode(bytes.NewReader(report.Images[i].PNG))
+		require.NoError(t, err)
+		assert.Equal(t, color.Gray{}, color.GrayModel.Convert(shot.At(place.X, place.Y)), report.Images[i].Name)
+	}
+}
