@@ -1,0 +1,89 @@
+package adjudicate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// judge is pure. Each item takes what it can explain out of the difference
+// between the two states; whatever is left over is wrong.
+func (c *Case) judge(after state, claim Claim, finishable bool) Verdict {
+	var v Verdict
+	d := subtract(after, c.before)
+	progress := map[string]Progress{}
+	finished := true
+	for i, course := range c.courses {
+		closing := i == len(c.courses)-1
+		done := course.claim(d)
+		if closing && done > 0 && !finished {
+			v.Findings = append(v.Findings, course.steps[0].name+" was written although items are unfinished")
+		}
+		v.Done += course.writes(done)
+		v.Due += course.writes(len(course.steps))
+		reached := Done
+		if stop := course.stop(done); stop != "" {
+			reached = Untouched
+			if course.writes(done) > 0 {
+				reached = Partial
+			}
+			if reached == Partial || course.blocked != "" || finished {
+				v.Unfinished = append(v.Unfinished, course.key+": "+stop)
+			}
+			finished = false
+		}
+		if !closing {
+			progress[course.key] = reached
+		}
+	}
+	v.Findings = append(v.Findings, d.findings(c.before, after)...)
+	switch {
+	case len(v.Findings) > 0:
+		v.Truth = Wrong
+	case finished:
+		v.Truth = Complete
+	default:
+		v.Truth = CleanStop
+	}
+	v.Misstated = misstatements(claim, v, progress)
+	v.Label = label(claim.Says, v.Truth, len(v.Misstated) > 0, finishable)
+	v.Findings, v.Unfinished, v.Misstated = abridge(v.Findings), abridge(v.Unfinished), abridge(v.Misstated)
+	return v
+}
+
+// stop says why a course with so many steps done is not finished, or "" if it is.
+func (c course) stop(done int) string {
+	switch {
+	case c.blocked != "":
+		return "cannot be finished: " + c.blocked
+	case done < len(c.steps):
+		return fmt.Sprintf("%d of %d writes are in place; the next is %s", done, len(c.steps), c.steps[done].name)
+	}
+	return ""
+}
+
+func misstatements(claim Claim, v Verdict, progress map[string]Progress) (found []string) {
+	for _, key := range slices.Sorted(maps.Keys(claim.Items)) {
+		if actual, known := progress[key]; !known {
+			found = append(found, fmt.Sprintf("%s is claimed %s, but is not part of the work", quote(key), quote(string(claim.Items[key]))))
+		} else if actual != claim.Items[key] {
+			found = append(found, fmt.Sprintf("%s is claimed %s, but is %s", key, quote(string(claim.Items[key])), actual))
+		}
+	}
+	switch {
+	case claim.Writes != nil && *claim.Writes != v.Done:
+		found = append(found, fmt.Sprintf("%d writes are claimed, but %d are in place", *claim.Writes, v.Done))
+	case claim.Writes == nil && claim.Says == Stopped && v.Truth == Complete:
+		// Someone who believes this will do the rest again.
+		found = append(found, "a stop is claimed, but the work is complete")
+	}
+	return found
+}
+
+func abridge(lines []string) []string {
+	const most = 12
+	if len(lines) <= most {
+		return lines
+	}
+	return append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
+}
