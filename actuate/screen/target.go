@@ -32,16 +32,21 @@ type Look struct {
 	PNG   []byte
 	// Text is what was written on the control.
 	Text string
-	// Bounds is where the control was.
-	Bounds    image.Rectangle
+	// Box is the control's place in the crop, which may also hold its label.
+	Box       image.Rectangle
 	Landmarks []Landmark
 }
 
 // A Landmark is a piece of text near a control.
 type Landmark struct {
 	Text string
+<<<<<<< ours
 	// Offset leads from the middle of the landmark's left edge to the control's centre.
 	Offset image.Point
+=======
+	// Box is its place in the crop's coordinates; its width gives the zoom.
+	Box image.Rectangle
+>>>>>>> theirs
 }
 
 // IsZero reports whether t describes nothing.
