@@ -56,13 +56,22 @@ type OAuth2 struct {
 type Login struct {
 	Path        string        `yaml:"path,required"`
 	Form        []NamedSecret `yaml:"form"`
-	JSON        []NamedSecret `yaml:"json"`
+	JSON        []NamedSecret `yaml:"json" doc:"Text fields; a name such as user.password nests."`
+	CSRF        *LoginCSRF    `yaml:"csrf"`
 	Cookie      string        `yaml:"cookie" doc:"A cookie that only a successful login sets."`
 	Token       string        `yaml:"token" doc:"The dotted path of the token in a JSON response."`
 	TokenHeader string        `yaml:"token_header" doc:"A response header that holds the token instead."`
 	Header      string        `yaml:"header" doc:"The header that carries the token; Authorization by default."`
 	Prefix      string        `yaml:"prefix"`
 	Lifetime    time.Duration `yaml:"lifetime"`
+}
+
+// LoginCSRF says where to get the token that a login must carry.
+type LoginCSRF struct {
+	Page   string `yaml:"page" doc:"The path to read first; by default the login's own."`
+	Field  string `yaml:"field" doc:"The input or meta element with the token."`
+	Cookie string `yaml:"cookie" doc:"A cookie with the token instead."`
+	Header string `yaml:"header" doc:"A header that carries it, instead of the form."`
 }
 
 // SMTP is a mail server.
@@ -74,6 +83,9 @@ type SMTP struct {
 func (t *Target) check() error {
 	if t.URL != "" && t.SMTP != nil {
 		return t.At.Errorf("the target %q has both url and smtp; make them two targets", t.Name)
+	}
+	if t.SMTP != nil && (t.Headers != nil || t.Bearer != nil || t.OAuth2 != nil || t.Login != nil) {
+		return t.At.Errorf("the mail server %q takes no headers, bearer, oauth2 or login; sign in with basic", t.Name)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	gosmtp "github.com/emersion/go-smtp"
+	"golang.org/x/time/rate"
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/actuate/internal/detail"
@@ -41,12 +42,15 @@ type Config struct {
 	// CA holds PEM certificates to trust in place of the system's.
 	CA             []byte
 	User, Password string
+	// Rate is the most mails a second; zero is no limit.
+	Rate float64
 }
 
 // A Client sends mail through one server. It is safe for concurrent use.
 type Client struct {
-	config Config
-	tls    *tls.Config
+	config  Config
+	tls     *tls.Config
+	limiter *rate.Limiter
 }
 
 // New checks config, and connects to nothing.
@@ -72,7 +76,11 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	tlsConfig.ServerName = host
-	return &Client{config, tlsConfig}, nil
+	limit := rate.Inf
+	if config.Rate > 0 {
+		limit = rate.Limit(config.Rate)
+	}
+	return &Client{config, tlsConfig, rate.NewLimiter(limit, 1)}, nil
 }
 
 // Check reports why Send would refuse to send m, without connecting.
@@ -84,6 +92,9 @@ func (c *Client) Check(m Mail) error {
 // Send hands m to the server at most once, for all of its recipients or for none.
 // Acknowledged means that the server queued it, not that it arrived.
 func (c *Client) Send(ctx context.Context, m Mail) actuate.Report {
+	if err := c.limiter.Wait(ctx); err != nil {
+		return actuate.Report{Delivery: actuate.NotSent, Detail: err.Error()}
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	delivery, err := c.send(ctx, m)
