@@ -1,0 +1,210 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Delimited is a table read from CSV, TSV or the like.
+type Delimited struct {
+	Table
+	// OpenEnded says that the file stops without a line end, and so might be cut off.
+	OpenEnded bool
+
+	format  Format
+	scanner scanner
+	named   int  // columns up to the last that has a name
+	cells   int
+}
+
+// ReadDelimited reads a table whose header probably has the wanted names.
+func ReadDelimited(data []byte, f Format, wanted []string) (*Delimited, error) {
+	encoding, mark, err := detectEncoding(data, f)
+	if err != nil {
+		return nil, err
+	}
+	text, err := decodeAs(data[mark:], encoding, f)
+	if err != nil {
+		return nil, err
+	}
+	d := &Delimited{format: f, OpenEnded: text != "" && !isLineEnd(text[len(text)-1])}
+	start := scanner{text: text, encoding: encoding, line: 1, offset: mark}
+	delimiters, err := start.delimiters(f)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.readHeader(start, delimiters, wanted); err != nil {
+		return nil, err
+	}
+	if err := d.readRows(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// delimiters consumes a sep= line, and returns the delimiters to try.
+func (s *scanner) delimiters(f Format) ([]string, error) {
+	candidates := []string{",", ";", "\t", "|"}
+	if m := separatorLine.FindStringSubmatch(s.text[:min(len(s.text), 256)]); m != nil {
+		candidates = []string{m[1]}
+		s.text = s.text[len(m[0]):]
+		s.offset += encodedLength(m[0], s.encoding)
+		s.line++
+	}
+	switch {
+	case f.Delimiter == "":
+		return candidates, nil
+	case f.Delimiter == "tab" || f.Delimiter == `\t`:
+		return []string{"\t"}, nil
+	case utf8.RuneCountInString(f.Delimiter) != 1 || strings.ContainsAny(f.Delimiter, "\"\r\n"):
+		return nil, fmt.Errorf("%sdelimiter is %q; give one character other than a quote, or tab", f.Prefix, f.Delimiter)
+	}
+	return []string{f.Delimiter}, nil
+}
+
+var (
+	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?[,;\t ]*(?:\r\n|\r|\n)`)
+	numberTail    = regexp.MustCompile(`^\d{1,3}(\.\d+)?$`)
+)
+
+func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error {
+	best, bestRegular := fit{row: -1}, false
+	for _, delimiter := range delimiters {
+		trial := start
+		trial.delimiter = delimiter
+		rows := trial.head(d.format.HeaderRow)
+		f := findHeader(rows, wanted, d.format.HeaderRow)
+		if f.row < 0 {
+			continue
+		}
+		// Without names to go by, a delimiter that splits all rows alike is
+		// likelier than one that merely occurs in a value.
+		regular := f.width > 1 && len(rows[f.row].Cells) == len(rows[min(f.row+1, len(rows)-1)].Cells) &&
+			len(rows[f.row].Cells) == len(rows[0].Cells)
+		better := f.beats(best)
+		if f.names == 0 && best.names == 0 && regular != bestRegular {
+			better = regular
+		}
+		if best.row < 0 || better {
+			best, bestRegular = f, regular
+			d.Above, d.Header, d.scanner = rows[:f.row], rows[f.row], start
+			d.scanner.delimiter = delimiter
+		}
+		if len(wanted) > 1 && best.names == len(wanted) {
+			break
+		}
+	}
+	if best.row < 0 {
+		return d.format.noHeader()
+	}
+	for range best.row + 1 {
+		d.scanner.next()
+	}
+	for i, name := range d.Names() {
+		if name != "" {
+			d.named = i + 1
+		}
+	}
+	d.scanner.padded = d.named > 1 && !slices.ContainsFunc(d.Header.Cells[1:d.named], func(c Cell) bool {
+		return !strings.HasPrefix(c.Text, " ")
+	})
+	return malformed(d.Header)
+}
+
+// head returns the rows among which the header must be.
+func (s *scanner) head(headerRow int) []Row {
+	var rows []Row
+	for cells := 0; (len(rows) < HeaderWindow || s.line <= headerRow) && cells < maxCells; {
+		row, ok := s.next()
+		if !ok {
+			break
+		}
+		rows = append(rows, row)
+		cells += len(row.Cells)
+	}
+	return rows
+}
+
+func (d *Delimited) readRows() error {
+	for {
+		row, ok := d.scanner.next()
+		if !ok {
+			return nil
+		}
+		if err := d.checkShape(row); err != nil {
+			return err
+		}
+		if d.cells += len(row.Cells); d.cells > maxCells {
+			return fmt.Errorf("the file has more than the limit of %d cells; split it", maxCells)
+		}
+		d.Rows = append(d.Rows, row)
+	}
+}
+
+func isLineEnd(b byte) bool { return b == '\n' || b == '\r' }
+
+func malformed(row Row) error {
+	for i, c := range row.Cells {
+		if c.Problem != "" {
+			return fmt.Errorf("row %d, column %d: %s", row.Number, i+1, c.Problem)
+		}
+	}
+	return nil
+}
+
+// checkShape refuses a row whose values may have slipped into other columns.
+func (d *Delimited) checkShape(row Row) error {
+	if err := malformed(row); err != nil {
+		return err
+	}
+	if len(row.Cells) < d.named {
+		return fmt.Errorf("row %d has %d of the header's %d columns and stops before %s, so it may be cut off; complete or remove the row that starts with %s",
+			row.Number, len(row.Cells), d.named, Quote(d.Names()[len(row.Cells)]), Quote(row.Cells[0].Text))
+	}
+	header := len(d.Header.Cells)
+	slipped := Row{Cells: row.Cells[d.named:]}.filled() > 0 && d.splitsNumber(row)
+	if len(row.Cells) > header {
+		// Some exports end every row with a delimiter. One row that does so alone has slipped.
+		slipped = slipped || Row{Cells: row.Cells[header:]}.filled() > 0 ||
+			len(d.Rows) > 0 && len(d.Rows[0].Cells) != len(row.Cells) || d.splitsNumber(row)
+	} else if len(d.Rows) > 0 && len(d.Rows[0].Cells) > header {
+		row, slipped = d.Rows[0], true
+	}
+	if slipped {
+		return fmt.Errorf("row %d has %d columns but the header names %d; put quotes around any value that contains %q, or set %sdelimiter",
+			row.Number, len(row.Cells), d.named, d.scanner.delimiter, d.format.Prefix)
+	}
+	return nil
+}
+
+// splitsNumber reports whether two cells could be the halves of an unquoted 1,200.00 or 27,80.
+func (d *Delimited) splitsNumber(row Row) bool {
+	for i := 1; d.scanner.delimiter == "," && i < len(row.Cells); i++ {
+		if left := row.Cells[i-1].Text; left != "" && isDigit(left[len(left)-1]) && numberTail.MatchString(row.Cells[i].Text) {
+			return true
+		}
+	}
+	return false
+}
+
+// Append reads bytes that were added to the end of the file. After an error
+// the table is spoilt, and only reading the whole file again tells what it holds.
+func (d *Delimited) Append(added []byte) error {
+	encoding := d.scanner.encoding
+	if encoding == encodingWindows && d.format.Encoding == "" && unlikeWestern(added) >= 0 {
+		return errors.New("the encoding changed")
+	}
+	text, err := decodeAs(added, encoding, d.format)
+	if err != nil || text == "" {
+		return err
+	}
+	if len(d.Rows) < HeaderWindow || d.OpenEnded && !isLineEnd(text[0]) {
+		return errors.New("the added text may change how earlier rows are read")
+	}
+	d.scanner.text, d.OpenEnded = text, !isLineEnd(text[len(text)-1])
+	return d.readRows()
+}

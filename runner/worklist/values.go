@@ -1,0 +1,199 @@
+package worklist
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/table"
+)
+
+// convert reads records a column at a time, since one value of a column can
+// settle the notation of the others.
+func (r *reader) convert(fields gate.Fields, records []record) []gate.Row {
+	rows := make([]gate.Row, len(records))
+	for i := range rows {
+		rows[i] = make(gate.Row, len(fields))
+	}
+	for position, field := range fields {
+		if field.Type == gate.List {
+			r.convertList(field, position, records, rows)
+			continue
+		}
+		c := newColumn(field, r.format, len(records))
+		for i, rec := range records {
+			c.observe(i, rec.cells[position])
+		}
+		for i, rec := range records {
+			value, err := c.value(i, rec.cells[position])
+			if err != nil && (!r.report(rec, header(field), err) || c.undecided) {
+				break
+			}
+			rows[i][field.Name] = value
+		}
+	}
+	return rows
+}
+
+func (r *reader) convertList(field gate.Field, position int, records []record, rows []gate.Row) {
+	var entries []record
+	counts := make([]int, len(records))
+	for i, rec := range records {
+		own, err := entriesOf(field, position, rec)
+		if err != nil && !r.report(rec, header(field), err) {
+			return
+		}
+		entries, counts[i] = append(entries, own...), len(own)
+	}
+	converted := r.convert(field.Fields, entries)
+	for i, n := range counts {
+		value := gate.Value{Type: gate.List}
+		if n > 0 {
+			value.Rows, converted = converted[:n:n], converted[n:]
+		}
+		rows[i][field.Name] = value
+	}
+}
+
+// entriesOf returns a list's entries. A table holds them as JSON in one cell.
+func entriesOf(field gate.Field, position int, rec record) ([]record, error) {
+	if entries, ok := rec.lists[position]; ok {
+		return entries, nil
+	}
+	switch cell := rec.cells[position]; {
+	case cell.Problem != "":
+		return nil, errors.New(cell.Problem)
+	case trim(cell.Text) != "":
+		return listInCell(cell.Text, field, rec)
+	case field.Optional:
+		return nil, nil
+	}
+	return nil, errors.New("a list is missing; write [] for an empty one, or declare the field optional")
+}
+
+func trim(text string) string { return strings.Trim(text, " \t\u00a0") }
+
+// A column reads the values of one field.
+type column struct {
+	field      gate.Field
+	dateOrder  string
+	notation   table.Notation
+	currencies table.Currencies
+	readings   []table.Readings
+	signs      []string
+	// undecided is set by a problem of the whole column, which is worth one message.
+	undecided bool
+}
+
+func newColumn(f gate.Field, format table.Format, rows int) *column {
+	c := &column{field: f, dateOrder: format.DateOrder, currencies: table.Currencies{Declared: f.Currency}}
+	switch f.Type {
+	case gate.Decimal, gate.Integer:
+		c.notation, c.readings, c.signs = format.Numbers(), make([]table.Readings, rows), make([]string, rows)
+	case gate.Date:
+		c.notation, c.readings = format.Dates(), make([]table.Readings, rows)
+	}
+	return c
+}
+
+func (c *column) observe(i int, cell table.Cell) {
+	if c.readings == nil || cell.Kind != table.Written {
+		return
+	}
+	text := trim(cell.Text)
+	if c.field.Type == gate.Date {
+		c.readings[i] = table.ReadDate(text, c.dateOrder)
+	} else {
+		c.readings[i], c.signs[i] = table.ReadNumber(text)
+	}
+	c.notation.Observe(text, c.readings[i])
+}
+
+func (c *column) value(i int, cell table.Cell) (gate.Value, error) {
+	text, err := c.plain(i, cell)
+	if err != nil {
+		return gate.Value{}, err
+	}
+	return c.field.Parse(text)
+}
+
+// plain returns a cell in the notation that [gate.Field.Parse] reads.
+func (c *column) plain(i int, cell table.Cell) (string, error) {
+	text := trim(cell.Text)
+	switch {
+	case cell.Problem != "":
+		return "", errors.New(cell.Problem)
+	case text == "":
+		return "", nil
+	case c.field.Type != gate.Bool && cell.Kind == table.Written && table.Shortened(text):
+		return "", fmt.Errorf("a spreadsheet has shortened a long number to %s and its digits are lost; format the column as text and export it again from the source", text)
+	}
+	switch c.field.Type {
+	case gate.Decimal, gate.Integer:
+		return c.number(i, cell, text)
+	case gate.Date:
+		return c.date(i, cell, text)
+	case gate.Bool:
+		return boolean(text), nil
+	}
+	return text, nil
+}
+
+func (c *column) number(i int, cell table.Cell, text string) (string, error) {
+	sign := cell.Currency
+	if cell.Kind != table.Number {
+		if !c.readings[i].Valid() {
+			if c.field.Type == gate.Integer {
+				return "", fmt.Errorf("%s is not a whole number; write it as 1234", table.Quote(text))
+			}
+			return "", fmt.Errorf("%s is not an amount; write it as 1234.50", table.Quote(text))
+		}
+		var err error
+		if text, err = c.resolve(i, text); err != nil {
+			return "", err
+		}
+		sign = c.signs[i]
+	}
+	if err := c.currencies.Check(sign); err != nil {
+		c.undecided = true
+		return "", err
+	}
+	if whole, fraction, _ := strings.Cut(text, "."); c.field.Type == gate.Integer && strings.Trim(fraction, "0") == "" {
+		return whole, nil
+	}
+	return text, nil
+}
+
+func (c *column) date(i int, cell table.Cell, text string) (string, error) {
+	switch {
+	case c.readings[i].Valid():
+		return c.resolve(i, text)
+	case cell.Kind == table.Date && len(text) == len("2006-01-02"):
+		return text, nil
+	case strings.Contains(text, ":"):
+		return "", fmt.Errorf("%s has a time of day, and its date may depend on the time zone; leave only the date, or declare the field as text", table.Quote(text))
+	case table.ReadDate(text, "dmy").Valid() || table.ReadDate(text, "ymd").Valid():
+		c.undecided = true
+		return "", fmt.Errorf("%s does not show which part is the year; write it as 2026-04-30, or set items.format.date_order to dmy, mdy or ymd as the file has it", table.Quote(text))
+	case strings.Trim(text, "0123456789") == "":
+		return "", fmt.Errorf("%s is a number, perhaps a spreadsheet's count of days; format the column as dates, or write it as 2026-04-30", table.Quote(text))
+	}
+	return "", fmt.Errorf("%s is not a date; write it as 2026-04-30", table.Quote(text))
+}
+
+func (c *column) resolve(i int, text string) (string, error) {
+	plain, err := c.notation.Resolve(text, c.readings[i])
+	c.undecided = err != nil
+	return plain, err
+}
+
+func boolean(text string) string {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "y", "1", "wahr", "ja", "vrai", "oui":
+		return "true"
+	case "false", "f", "no", "n", "0", "falsch", "nein", "faux", "non":
+		return "false"
+	}
+	return text
+}
