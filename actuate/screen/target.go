@@ -40,13 +40,8 @@ type Look struct {
 // A Landmark is a piece of text near a control.
 type Landmark struct {
 	Text string
-<<<<<<< ours
-	// Offset leads from the middle of the landmark's left edge to the control's centre.
-	Offset image.Point
-=======
 	// Box is its place in the crop's coordinates; its width gives the zoom.
 	Box image.Rectangle
->>>>>>> theirs
 }
 
 // IsZero reports whether t describes nothing.
