@@ -33,6 +33,8 @@ type Step struct {
 
 	Require    []Lookup   `yaml:"require" doc:"A write's identity: records that must be there, or must not."`
 	API        *APIAction `yaml:"api"`
+	GUI        *Script    `yaml:"gui"`
+	Desktop    *Script    `yaml:"desktop"`
 	Effects    []Effect   `yaml:"effects" doc:"Everything that the write changes."`
 	IfDone     string     `yaml:"if_done" enum:"halt,skip" doc:"What to do when every effect already holds; halt by default."`
 	Audit      string     `yaml:"audit" enum:"before" doc:"Audit before this write, however much is watched."`
@@ -144,6 +146,12 @@ func (s *Step) actions() map[Tier]action {
 	actions := map[Tier]action{}
 	if s.API != nil {
 		actions[API] = s.API
+	}
+	if s.GUI != nil {
+		actions[GUI] = s.GUI
+	}
+	if s.Desktop != nil {
+		actions[Desktop] = s.Desktop
 	}
 	return actions
 }
