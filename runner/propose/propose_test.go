@@ -32,7 +32,7 @@ func table(name, columns string, rows ...string) propose.Table {
 func invoicing() propose.Observation {
 	const vendors, invoices, lines, sessions = "id|code|name|email|updated_at", "id|vendor_id|reference|total|state|number|created", "id|invoice_id|text|tax", "key|user"
 	stranger := "3|V-300|Stranger|s@example.com|"
-	mail := table("", "message_id|to|subject|body", "m1|ap@acme.example|Invoice INV-7|We have booked 12.50 for ${you}.")
+	mail := table("", "message_id|to|subject|body", "m1|ap@acme.example|Invoice INV-7|We have booked $12.50 for ${you}.")
 	mail.Oracle, mail.Surface.Generated = "mail", []string{"message_id"}
 	return propose.Observation{
 		Before: propose.State{
@@ -77,7 +77,7 @@ effects:
     where: {subject: "Invoice ${item.reference}"}
     has:
       to: "${vendor.email}"
-      body: "We have booked ${item.amount} for ${'$'}{you}."
+      body: "We have booked ${'$'}${item.amount} for $${you}."
 `, string(p.StepYAML()))
 	assert.Equal(t, "oracles:\n  db:\n    ignore: [sessions, vendors.updated_at]\n", string(p.IgnoreYAML()))
 }

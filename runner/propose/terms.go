@@ -114,7 +114,12 @@ func (d *draft) compose(text string) string {
 	for i := 0; i < len(text); i++ {
 		for _, v := range values {
 			if len(v.Text) >= 3 && v.Kind != oracle.Bool && strings.HasPrefix(text[i:], v.Text) && !inWord(i-1) && !inWord(i+len(v.Text)) {
-				out.WriteString(literal(text[from:i]) + "${" + v.Expr + "}")
+				before, dollar := strings.CutSuffix(text[from:i], "$")
+				out.WriteString(literal(before))
+				if dollar {
+					out.WriteString("${'$'}") // $${ would be an escape
+				}
+				out.WriteString("${" + v.Expr + "}")
 				from = i + len(v.Text)
 				i = from - 1
 				break
@@ -125,7 +130,7 @@ func (d *draft) compose(text string) string {
 }
 
 // literal keeps stored text from being read as an expression.
-func literal(text string) string { return strings.ReplaceAll(text, "${", "${'$'}{") }
+func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 func count(t Table, terms []term) int {
 	n := 0
