@@ -18,12 +18,13 @@ import (
 var ErrMissing = errors.New("reading the screen needs tesseract on PATH; on Debian or Ubuntu: apt install tesseract-ocr tesseract-ocr-eng")
 
 // A Size is the height in pixels to which a line is enlarged. A line that is
-// misread at one size is seldom misread at the other.
+// misread at one size is seldom misread at the others.
 type Size int
 
 // The sizes to try, in order.
 const (
 	Usual Size = 32
+	Small Size = 24
 	Large Size = 46
 )
 

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"golang.org/x/image/draw"
+
+	"github.com/countersign/countersign/actuate/vision/internal/pixel"
 )
 
 // ink returns a line as black on white, whatever its colours were, without the
@@ -17,16 +19,7 @@ func ink(line *image.Gray) *image.Gray {
 	}
 	out := image.NewGray(image.Rectangle{Max: line.Rect.Size()})
 	draw.Draw(out, out.Rect, line, line.Rect.Min, draw.Src)
-	var counts [256]int
-	for _, p := range out.Pix {
-		counts[p]++
-	}
-	paper, contrast := 0, 0
-	for level, n := range counts {
-		if n > counts[paper] {
-			paper = level
-		}
-	}
+	paper, contrast := int(pixel.Commonest(out)), 0
 	for _, p := range out.Pix {
 		contrast = max(contrast, int(p)-paper, paper-int(p))
 	}

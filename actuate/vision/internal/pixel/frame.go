@@ -97,3 +97,24 @@ func Overlap(a, b image.Rectangle) float64 {
 }
 
 func area(r image.Rectangle) int { return r.Dx() * r.Dy() }
+
+// Contrast returns the distance between the darkest and the lightest pixel.
+func Contrast(g *image.Gray) int {
+	darkest, lightest := 255, 0
+	for y := range g.Rect.Dy() {
+		for _, p := range row(g, y) {
+			darkest, lightest = min(darkest, int(p)), max(lightest, int(p))
+		}
+	}
+	return max(0, lightest-darkest)
+}
+
+// Grow returns r with a margin of x at its sides and y at its ends.
+func Grow(r image.Rectangle, x, y int) image.Rectangle {
+	return image.Rectangle{Min: r.Min.Sub(image.Pt(x, y)), Max: r.Max.Add(image.Pt(x, y))}
+}
+
+// Gap returns how far apart two rectangles are, across plus down.
+func Gap(a, b image.Rectangle) int {
+	return max(0, a.Min.X-b.Max.X, b.Min.X-a.Max.X) + max(0, a.Min.Y-b.Max.Y, b.Min.Y-a.Max.Y)
+}

@@ -43,11 +43,35 @@ func (f *Frame) Layout() *Layout {
 		byBox[box] = append(byBox[box], g)
 	}
 	for _, group := range byBox {
-		l.Phrases = append(l.Phrases, phrases(group)...)
+		for _, phrase := range phrases(slices.Clone(group)) {
+			if mark, label, ok := splitMark(phrase, group); ok {
+				l.Boxes, phrase = slices.Insert(l.Boxes, 0, mark), label
+			}
+			l.Phrases = append(l.Phrases, phrase)
+		}
 	}
 	sortForReading(l.Phrases)
 	f.layout = l
 	return l
+}
+
+// splitMark takes a radio button off the front of its label. It is a round
+// glyph, set apart, and exactly as wide as it is tall.
+func splitMark(phrase image.Rectangle, glyphs []image.Rectangle) (mark, label image.Rectangle, ok bool) {
+	for _, g := range glyphs {
+		if g.In(phrase) && g.Min.X == phrase.Min.X && g.Dy() >= 14 && g.Dx() == g.Dy() {
+			mark = g
+		}
+	}
+	if mark.Empty() {
+		return mark, label, false
+	}
+	for _, g := range glyphs {
+		if g.In(phrase) && !g.In(mark) {
+			label = label.Union(g)
+		}
+	}
+	return mark, label, !label.Empty() && label.Min.X >= mark.Max.X+2
 }
 
 // BoxAround returns the smallest box that holds r.

@@ -7,6 +7,8 @@ type shape struct {
 	image.Rectangle
 	// top and bottom are the longest horizontal runs near its two ends.
 	top, bottom int
+	// left and right count the rows in which it touches its two sides.
+	left, right int
 }
 
 // box tells an outline from a glyph. Letters such as E and D also have a flat
@@ -18,9 +20,10 @@ func (s shape) box() bool {
 	}
 	flat := min(s.top, s.bottom)
 	if square := max(w-h, h-w) <= 1; square {
-		return flat >= w-3 || h >= 24 && flat >= w*3/5
+		straight := min(flat, s.left, s.right)
+		return straight >= w-4 || h >= 24 && straight >= w/2
 	}
-	return (w > h && w >= 24 || h > tallestGlyph) && flat >= max(w/2, w-h-4)
+	return (w > h && h >= 18 && w >= 24 || h > tallestGlyph) && flat >= max(w/2, w-h-4)
 }
 
 // A run is a row's stretch of edge pixels, and a node of a union-find forest.
@@ -69,6 +72,12 @@ func shapes(g *image.Gray) []shape {
 		}
 		if r.y >= s.Max.Y-2 {
 			s.bottom = max(s.bottom, r.to-r.from)
+		}
+		if r.from == s.Min.X {
+			s.left++
+		}
+		if r.to == s.Max.X {
+			s.right++
 		}
 	}
 	for i := range found {
