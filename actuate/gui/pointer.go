@@ -72,6 +72,15 @@ func (p *Page) click(ctx context.Context, at point, button input.MouseButton, do
 	return nil
 }
 
+// A wheel event needs both deltas, and the generated type leaves out a zero one.
+type wheel struct {
+	Type   string  `json:"type"`
+	X      float64 `json:"x"`
+	Y      float64 `json:"y"`
+	DeltaX float64 `json:"deltaX"`
+	DeltaY float64 `json:"deltaY"`
+}
+
 func (p *Page) aimScroll(ctx context.Context, in screen.Input) (delivery, error) {
 	way, known := map[string]point{"up": {0, -1}, "down": {0, 1}, "left": {-1, 0}, "right": {1, 0}}[in.Direction]
 	pages := cmp.Or(in.Pages, 1)
@@ -95,9 +104,8 @@ func (p *Page) aimScroll(ctx context.Context, in screen.Input) (delivery, error)
 		if err := p.nextFrames(ctx); err != nil {
 			return err
 		}
-		if err := send(ctx, p.tab, input.DispatchMouseEvent, input.DispatchMouseEventParams{
-			Type: chromedp.MouseWheel, X: at.x, Y: at.y, DeltaX: way.x * pages * width, DeltaY: way.y * pages * height,
-		}); err != nil {
+		turn := wheel{"mouseWheel", at.x, at.y, way.x * pages * width, way.y * pages * height}
+		if err := p.tab.Call(ctx, input.DispatchMouseEvent.Method, turn, nil); err != nil {
 			return err
 		}
 		return p.nextFrames(ctx)

@@ -1,0 +1,34 @@
+package conform
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// String is a record as one line of a table.
+func (r Record) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%-4s  %-7s  %-15s %6.0f ms  %s", r.Status, r.Tier, r.Case, r.LatencyMS, r.Detail))
+}
+
+// Summary lists the metrics, what falls short, and the count of each status.
+func (r *Results) Summary() string {
+	var b strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+		if value := r.Metrics[name]; value == nil {
+			fmt.Fprintf(&b, "%-24s not measured\n", name)
+		} else {
+			fmt.Fprintf(&b, "%-24s %.3f\n", name, *value)
+		}
+	}
+	b.WriteString("\n")
+	for _, missed := range r.Comparison.MissedGoals {
+		fmt.Fprintf(&b, "goal missed: %s\n", missed)
+	}
+	for _, regression := range r.Comparison.Regressions {
+		fmt.Fprintf(&b, "regression: %s\n", regression)
+	}
+	fmt.Fprintf(&b, "%d pass, %d warn, %d skip, %d fail\n", r.Count(Pass), r.Count(Warn), r.Count(Skip), r.Count(Fail))
+	return b.String()
+}
