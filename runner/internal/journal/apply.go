@@ -1,0 +1,228 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+)
+
+func (s *State) apply(e *Entry) error {
+	if err := s.admit(e); err != nil {
+		return err
+	}
+	item := s.Item(e.Item)
+	switch e.Kind {
+	case Opened, Refused:
+		s.open(e)
+	case Joined:
+		s.join(e)
+	case Started:
+		s.enter(item, Running)
+		item.Holder, item.Lock, item.Cause, item.Reason = e.Sender, e.Lock, "", ""
+		if e.Lock != "" {
+			s.Locks[e.Lock] = e.Item
+		}
+		s.Closing = nil
+	case Intent:
+		s.intend(e, item)
+	case Delivered:
+		s.Writes[e.Write].Delivery, s.LastWrite = e.Delivery, e.Time
+	case Settled:
+		s.settle(e)
+	case Finished:
+		s.enter(item, Complete)
+	case RolledBack:
+		s.enter(item, Undone)
+	case Stopped:
+		s.enter(item, Halted)
+		item.Cause, item.Reason = e.Cause, e.Reason
+		s.Halted = s.Halted || e.Cause != ByHalt || !s.Opening.NextItem
+	case Canceled:
+		s.Canceled = true
+	case Decided:
+		s.decide(e.Decision)
+	case Closed:
+		s.Closing, s.ClosingReason, s.Closed = e.Audit, e.Reason, true
+	}
+	if e.Audit != nil {
+		s.audit(e)
+	}
+	for _, n := range e.Freed {
+		s.Item(n).Freed = true
+	}
+	for _, n := range e.Claimed {
+		s.Item(n).Freed = false
+	}
+	return nil
+}
+
+// admit refuses an entry that lacks what its kind needs, so that a forged
+// journal is an error and never a panic.
+func (s *State) admit(e *Entry) error {
+	first := e.Kind == Opened || e.Kind == Refused
+	if first != (s.Seq == 0) || s.Failures != nil {
+		return fmt.Errorf("a %q record cannot stand here", e.Kind)
+	}
+	whole := true
+	switch e.Kind {
+	case Opened, Refused:
+		whole = e.Opening != nil && (e.Kind == Refused) == (len(e.Failures) > 0)
+		if whole && e.Opening.Format != Format {
+			return fmt.Errorf("the journal has format %d, and this Countersign reads format %d; upgrade it", e.Opening.Format, Format)
+		}
+	case Joined:
+		whole = e.Process != nil
+	case Started, Read, Skipped, Intent, Finished, Stopped, RolledBack:
+		whole = s.Item(e.Item) != nil && (e.Undoes == 0 || s.Writes[e.Undoes] != nil)
+	case Delivered, Settled:
+		whole = s.Writes[e.Write] != nil
+	case Decided:
+		whole = e.Decision != nil
+	case Audited:
+		whole = e.Audit != nil
+	case Canceled, Closed:
+	default:
+		return fmt.Errorf("the kind %q is unknown; upgrade Countersign", e.Kind)
+	}
+	switch {
+	case !whole || slices.ContainsFunc(slices.Concat(e.Freed, e.Claimed), func(n int) bool { return s.Item(n) == nil }):
+		return fmt.Errorf("the %q record is incomplete", e.Kind)
+	case e.Audit != nil && e.Audit.Unexplained > MaxChanges:
+		return errors.New("it counts more changes than a record holds")
+	case e.Held && (e.Audit == nil || e.Audit.Unexplained <= 0):
+		return errors.New("it says that a write held beside unexplained changes, and lists none")
+	case e.Verdict == Trusted && s.Opening != nil && s.Opening.Rigor != Trusting:
+		return errors.New("it takes an acknowledgement on trust, which this run may not")
+	}
+	return nil
+}
+
+// MaxChanges is the most unexplained changes that one entry holds. An audit
+// counts the rest as pending.
+const MaxChanges = 1000
+
+func (s *State) open(e *Entry) {
+	s.Opening, s.Failures, s.Began, s.Closed = e.Opening, e.Failures, e.Time, e.Kind == Refused
+	s.Writes, s.Open, s.Processes, s.Locks = map[int]*Write{}, map[int]*Write{}, map[string]*Process{}, map[string]int{}
+	for i, key := range e.Opening.Keys {
+		s.Items = append(s.Items, &Item{Number: i + 1, Key: key})
+	}
+	if e.Opening.HasAfter {
+		s.AfterSteps = &Item{Number: After, Key: "(after)"}
+	}
+	s.Audits.Since = e.Time
+	if e.Audit != nil {
+		s.Audits.Since = e.Time.Add(-e.Audit.Took)
+	}
+	if e.Process != nil {
+		s.join(e)
+	}
+}
+
+func (s *State) join(e *Entry) {
+	s.Processes[e.Sender] = e.Process
+	switch e.Process.Purpose {
+	case Work:
+	case Submit:
+		s.Driver = ""
+	case Reconcile:
+		s.Driver = e.Sender
+	default:
+		s.Driver, s.Halted, s.Canceled, s.Closed = e.Sender, false, false, false
+		clear(s.Locks)
+		if e.Kind == Joined {
+			s.Audits.Since, s.Audits.Spent = e.Time, 0
+		}
+	}
+}
+
+func (s *State) enter(item *Item, phase Phase) {
+	if s.Locks[item.Lock] == item.Number {
+		delete(s.Locks, item.Lock)
+	}
+	item.Phase = phase
+}
+
+func (s *State) intend(e *Entry, item *Item) {
+	w := &Write{Seq: e.Seq, Item: e.Item, Undoes: e.Undoes, Step: e.Step, Sender: e.Sender, Tier: e.Tier}
+	s.Writes[w.Seq], s.Open[w.Seq] = w, w
+	item.Writes = append(item.Writes, w)
+	if e.Undoes != 0 {
+		s.Writes[e.Undoes].UndoneBy, item.Undoing = w, true
+	}
+	s.Closing, s.LastWrite = nil, e.Time
+	s.Audits.Gap++
+	s.Audits.LargestGap = max(s.Audits.LargestGap, s.Audits.Gap)
+}
+
+func (s *State) settle(e *Entry) {
+	w := s.Writes[e.Write]
+	// A new verdict is news that an earlier ruling did not have.
+	w.Verdict, w.Held, w.Reason, w.Ruling = e.Verdict, e.Held, e.Reason, ""
+	if delete(s.Open, w.Seq); w.InDoubt() {
+		s.Open[w.Seq] = w
+	}
+	s.Closing, s.LastWrite = nil, e.Time
+}
+
+func (s *State) audit(e *Entry) {
+	a := e.Audit
+	for i := range a.Unexplained {
+		s.Unexplained = append(s.Unexplained, Unexplained{e.Seq, i, e.Item, e.Step, e.Reason})
+	}
+	s.Foreign += a.Foreign
+	if e.Kind != Closed && !a.Clean() {
+		s.Closing = nil
+	}
+	if !a.Unreadable {
+		s.Audits.Count++
+		s.Audits.Gap = 0
+	}
+	s.Audits.Spent += a.Took
+	s.Audits.Last = a.Took
+}
+
+func (s *State) decide(d *Decision) {
+	s.Decisions = append(s.Decisions, d)
+	subjects := map[string]bool{}
+	for _, subject := range d.Subjects {
+		subjects[subject] = true
+	}
+	rule := func(w *Write, ruling gate.Ruling) {
+		w.Ruling, s.Item(w.Item).Decided = ruling, true
+		delete(s.Open, w.Seq)
+		s.Closing = nil // only an audit after the ruling shows that it was right
+	}
+	if d.Ruling == gate.Resend || d.Ruling == gate.Accept {
+		for _, w := range s.Open {
+			if subjects[w.ID()] {
+				rule(w, d.Ruling)
+			}
+		}
+		s.Unexplained = slices.DeleteFunc(s.Unexplained, func(u Unexplained) bool {
+			accepted := d.Ruling == gate.Accept && subjects[u.ID()]
+			if item := s.Item(u.Item); accepted && item != nil {
+				item.Decided = true
+			}
+			return accepted
+		})
+		s.Closing = nil
+		return
+	}
+	for _, item := range s.Work() {
+		if !subjects[item.Key] {
+			continue
+		}
+		if item.Decided = true; item.Unfinished() {
+			s.enter(item, Abandoned)
+			item.Reason = fmt.Sprintf("abandoned by %s: %s", d.Approver, d.Reason)
+		}
+		for _, w := range item.Writes {
+			if w.InDoubt() && d.Ruling == gate.Abandon {
+				rule(w, gate.Abandon)
+			}
+		}
+	}
+}

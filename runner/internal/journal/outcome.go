@@ -1,0 +1,222 @@
+package journal
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/countersign/countersign/gate"
+)
+
+// An Outcome is how an item or a run ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Verified               Outcome = "VERIFIED"
+	RejectedPolicy         Outcome = "REJECTED_POLICY"
+	HaltedBeforeEffect     Outcome = "HALTED_BEFORE_EFFECT"
+	CanceledOutcome        Outcome = "CANCELED"
+	FailedPlatform         Outcome = "FAILED_PLATFORM"
+	PartiallyCompleted     Outcome = "PARTIALLY_COMPLETED"
+	RolledBackOutcome      Outcome = "ROLLED_BACK"
+	ReconciliationRequired Outcome = "RECONCILIATION_REQUIRED"
+	CompletedUnverified    Outcome = "COMPLETED_UNVERIFIED"
+	NotStarted             Outcome = "NOT_STARTED"
+)
+
+// A Result is the content of result.json.
+type Result struct {
+	Format   int          `json:"format"`
+	Run      string       `json:"run"`
+	Workflow string       `json:"workflow"`
+	Profile  gate.Profile `json:"profile"`
+	Outcome  Outcome      `json:"outcome"`
+	Reason   string       `json:"reason"`
+	Items    []ItemResult `json:"items"`
+	// After is the result of the steps that run after the last item, if any.
+	After    *ItemResult    `json:"after,omitempty"`
+	Failures []gate.Failure `json:"failures,omitempty"`
+	Skipped  []Done         `json:"skipped,omitempty"`
+	// Writes counts dispatches, and Confirmed those whose effects count as made.
+	Writes    int `json:"writes"`
+	Confirmed int `json:"confirmed"`
+	Doubts    int `json:"doubts"`
+	Foreign   int `json:"foreign_changes"`
+	// Decisions counts the approvers' rulings that the outcome rests on.
+	Decisions int `json:"decisions"`
+	Audits    int `json:"audits"`
+	// LargestAuditGap is the most writes that went out between two audits.
+	LargestAuditGap int `json:"largest_audit_gap"`
+}
+
+// An ItemResult is how one item ended.
+type ItemResult struct {
+	Key     string  `json:"key"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+	// Confirmed counts the item's writes that are made and not undone.
+	Confirmed int  `json:"confirmed"`
+	Decided   bool `json:"decided,omitempty"`
+}
+
+// Result computes the outcome of the run and of each item, as if the journal
+// ended here. It is the only place where an outcome is decided.
+func (s *State) Result() *Result {
+	o := s.Opening
+	r := &Result{
+		Format: Format, Run: o.Run, Workflow: o.Workflow, Profile: o.Profile, Items: []ItemResult{}, Failures: s.Failures, Skipped: o.Done,
+		Writes: len(s.Writes), Doubts: len(s.Open) + len(s.Unexplained), Foreign: s.Foreign, Decisions: len(s.Decisions),
+		Audits: s.Audits.Count, LargestAuditGap: s.Audits.LargestGap,
+	}
+	for _, w := range s.Writes {
+		if w.Done() {
+			r.Confirmed++
+		}
+	}
+	unaudited := s.unaudited()
+	for _, item := range s.Items {
+		r.Items = append(r.Items, s.itemResult(item, unaudited))
+	}
+	all := r.Items
+	if s.AfterSteps != nil {
+		after := s.itemResult(s.AfterSteps, unaudited)
+		r.After, all = &after, append(slices.Clip(all), after)
+	}
+	r.Outcome, r.Reason = s.runOutcome(all, unaudited)
+	return r
+}
+
+// unaudited says why no clean closing audit vouches for the run, or is empty.
+func (s *State) unaudited() string {
+	switch {
+	case s.Opening.Rigor != Governed:
+		return ""
+	case len(s.Unexplained) > 0:
+		return "the run found a change that it cannot explain"
+	case s.Closing == nil:
+		return "no closing audit has followed"
+	case s.Closing.Unreadable:
+		return s.ClosingReason
+	case !s.Closing.Clean():
+		return "the closing audit found changes that are in doubt"
+	}
+	return ""
+}
+
+func (w *Write) doubt() string {
+	if w.Verdict == "" {
+		return fmt.Sprintf("%s: the write may have been sent, and nothing has settled it", w.Step)
+	}
+	return w.Reason
+}
+
+func (s *State) itemResult(item *Item, unaudited string) ItemResult {
+	r := ItemResult{Key: item.Key, Reason: item.Reason, Decided: item.Decided}
+	sent, leftovers := false, false
+	for _, w := range item.Writes {
+		sent = sent || w.sent()
+		leftovers = leftovers || (w.Ruling == gate.Abandon && w.Verdict == Conflicting)
+		if w.Standing() {
+			r.Confirmed++
+		}
+	}
+	doubted := slices.IndexFunc(item.Writes, (*Write).InDoubt)
+	switch {
+	case s.Failures != nil:
+		r.Outcome, r.Reason = RejectedPolicy, "the gate refused the run"
+	case doubted >= 0:
+		r.Outcome, r.Reason = ReconciliationRequired, item.Writes[doubted].doubt()
+	case len(s.Unexplained) > 0 && item.Phase == Halted && item.Cause == ByDoubt:
+		r.Outcome = ReconciliationRequired
+	case unaudited != "" && sent:
+		r.Outcome, r.Reason = ReconciliationRequired, "none of its own writes is in doubt, but "+unaudited
+	case unaudited != "" && item.Phase == Complete:
+		r.Outcome, r.Reason = FailedPlatform, "it had nothing to write, but "+unaudited
+	case item.Phase == Complete && s.Opening.Rigor == Governed:
+		r.Outcome = Verified
+	case item.Phase == Complete:
+		r.Outcome = CompletedUnverified
+	case item.Phase == Waiting:
+		r.Outcome, r.Reason = NotStarted, "the run stopped before it"
+	case r.Confirmed > 0 || leftovers:
+		r.Outcome, r.Reason = PartiallyCompleted, cmp.Or(item.Reason, "the run ended in the middle of it")
+	case item.Undoing:
+		r.Outcome, r.Reason = RolledBackOutcome, "its writes were undone"
+	case item.Phase == Abandoned || item.Cause == ByCancel:
+		r.Outcome = CanceledOutcome
+	case item.Cause == ByHalt || item.Cause == ByDoubt:
+		r.Outcome = HaltedBeforeEffect
+	default:
+		r.Outcome, r.Reason = FailedPlatform, cmp.Or(item.Reason, "the run ended in the middle of it")
+	}
+	return r
+}
+
+func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, string) {
+	first := func(outcomes ...Outcome) *ItemResult {
+		if i := slices.IndexFunc(items, func(r ItemResult) bool { return slices.Contains(outcomes, r.Outcome) }); i >= 0 {
+			return &items[i]
+		}
+		return nil
+	}
+	stopped := first(PartiallyCompleted, HaltedBeforeEffect, CanceledOutcome, FailedPlatform)
+	why := "the run ended before its last item"
+	if stopped != nil {
+		why = stopped.Key + ": " + stopped.Reason
+	} else if s.Canceled {
+		why = "the run was canceled"
+	} else if unaudited != "" && s.Closed {
+		why = unaudited
+	}
+	switch {
+	case s.Failures != nil:
+		return RejectedPolicy, joinFailures(s.Failures)
+	case len(s.Open) > 0:
+		w := s.Open[slices.Min(slices.Collect(maps.Keys(s.Open)))]
+		return ReconciliationRequired, s.Item(w.Item).Key + ": " + w.doubt()
+	case len(s.Unexplained) > 0:
+		return ReconciliationRequired, s.Unexplained[0].Reason
+	case first(ReconciliationRequired) != nil:
+		return ReconciliationRequired, "writes were sent, but " + unaudited
+	case stopped == nil && first(NotStarted, RolledBackOutcome) == nil && unaudited == "":
+		if s.Opening.Rigor == Governed {
+			return Verified, ""
+		}
+		return CompletedUnverified, "nothing was audited"
+	case first(RolledBackOutcome) != nil && first(PartiallyCompleted) == nil:
+		return RolledBackOutcome, "the writes of unfinished items were undone"
+	case first(PartiallyCompleted) != nil || slices.ContainsFunc(items, func(r ItemResult) bool { return r.Confirmed > 0 }):
+		return PartiallyCompleted, why
+	case stopped != nil:
+		return stopped.Outcome, why
+	case s.Canceled:
+		return CanceledOutcome, why
+	}
+	return FailedPlatform, why
+}
+
+func joinFailures(failures []gate.Failure) string {
+	messages := make([]string, len(failures))
+	for i, f := range failures {
+		messages[i] = f.Message
+	}
+	return strings.Join(messages, "\n")
+}
+
+// Rejection is the result of a refusal that leaves an existing run as it was.
+func (s *State) Rejection(failures []gate.Failure) *Result {
+	r := s.Result()
+	r.Outcome, r.Reason, r.Failures = RejectedPolicy, joinFailures(failures), failures
+	return r
+}
+
+// Harmless reports whether the item provably had no effect, so that its key may
+// be freed. That takes an audit only if something was sent.
+func (i *Item) Harmless(audited bool) bool {
+	return i.Phase != Complete && !slices.ContainsFunc(i.Writes, func(w *Write) bool {
+		return w.Verdict != Absent || (w.sent() && !audited)
+	})
+}

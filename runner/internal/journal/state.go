@@ -1,0 +1,189 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/gate"
+)
+
+// A State is everything that a journal's entries add up to. The zero State is
+// an empty journal.
+type State struct {
+	Seq         int
+	Head        string
+	Began, Last time.Time
+	Opening     *Opening
+	Failures    []gate.Failure
+
+	// Items follows Opening.Keys. AfterSteps is the work under after:.
+	Items      []*Item
+	AfterSteps *Item
+	Writes     map[int]*Write
+	// Open holds the writes that are in flight or in doubt.
+	Open map[int]*Write
+	// Unexplained holds the changes that no decision has accepted.
+	Unexplained []Unexplained
+	Decisions   []*Decision
+	Foreign     int
+
+	Processes map[string]*Process
+	// Driver is the sender that may act, or "" if any worker may.
+	Driver string
+	// Locks maps the lock digest of each running item to that item.
+	Locks map[string]int
+	// Halted means that no further item may start; Canceled, no further write.
+	Halted, Canceled bool
+	// Closing is the closing audit, unless something has happened since.
+	Closing       *Audit
+	ClosingReason string
+	Closed        bool
+
+	LastWrite time.Time
+	Audits    AuditTally
+}
+
+// An AuditTally sums up a run's audits.
+type AuditTally struct {
+	Count int
+	// Gap is the number of writes since the last audit, and LargestGap its peak.
+	Gap, LargestGap int
+	// Spent is the time that audits have taken since Since, and Last the latest's.
+	Spent, Last time.Duration
+	Since       time.Time
+}
+
+// Unexplained is one change that an audit could not explain.
+type Unexplained struct {
+	// Seq and Index place it in the Values.Unexplained of an entry.
+	Seq, Index int
+	// Item and Step are what the run was doing when it was found.
+	Item   int
+	Step   string
+	Reason string
+}
+
+// ID names the change in a decision.
+func (u Unexplained) ID() string { return fmt.Sprintf("D%d.%d", u.Seq, u.Index+1) }
+
+// A Phase is how far an item has come.
+type Phase int
+
+// The phases of an item.
+const (
+	Waiting Phase = iota
+	Running
+	Halted
+	Complete
+	Abandoned
+	Undone
+)
+
+// An Item is the state of one worklist row.
+type Item struct {
+	Number int
+	Key    string
+	Phase  Phase
+	// Holder is the sender that last started the item. No other may send for it.
+	Holder string
+	Lock   string
+	Cause  Cause
+	Reason string
+	Writes []*Write
+	// Freed is set while the run does not hold the item's key.
+	Freed   bool
+	Decided bool
+	// Undoing is set once a rollback has begun on the item.
+	Undoing bool
+}
+
+// Unfinished reports whether a resume or a rollback may still act on the item.
+func (i *Item) Unfinished() bool { return i.Phase <= Halted }
+
+// A Write is the state of one intent.
+type Write struct {
+	Seq, Item, Undoes int
+	Step, Sender      string
+	Tier              gate.Tier
+	// Delivery and Verdict are empty until they are journaled.
+	Delivery actuate.Delivery
+	Verdict  Verdict
+	Held     bool
+	Ruling   gate.Ruling
+	Reason   string
+	// UndoneBy is the compensation that last set out to undo the write.
+	UndoneBy *Write
+}
+
+// ID names the write in a decision.
+func (w *Write) ID() string { return fmt.Sprintf("D%d", w.Seq) }
+
+// Done reports whether the write's effects count as made.
+func (w *Write) Done() bool {
+	return w.Verdict == Confirmed || w.Verdict == Trusted || w.Held || w.Ruling == gate.Accept
+}
+
+// InDoubt reports whether nothing has settled the write.
+func (w *Write) InDoubt() bool { return !w.Done() && w.Verdict != Absent && w.Ruling == "" }
+
+// Standing reports whether the write's effects are made and not undone.
+func (w *Write) Standing() bool {
+	return w.Undoes == 0 && w.Done() && (w.UndoneBy == nil || !w.UndoneBy.Done())
+}
+
+// sent reports whether the write may have reached a system. A screen tier
+// types into the application before it commits, so it always may have.
+func (w *Write) sent() bool {
+	return w.Delivery != actuate.NotSent || w.Tier != gate.API || w.Verdict != Absent
+}
+
+// Item returns an item by its number, or nil.
+func (s *State) Item(number int) *Item {
+	if number == After {
+		return s.AfterSteps
+	}
+	if number < 1 || number > len(s.Items) {
+		return nil
+	}
+	return s.Items[number-1]
+}
+
+// Work returns the items, and then the after steps if there are any.
+func (s *State) Work() []*Item {
+	if s.AfterSteps == nil {
+		return s.Items
+	}
+	return append(slices.Clip(s.Items), s.AfterSteps)
+}
+
+// InDoubt reports whether a change or a settled write is unexplained. A write
+// that is merely in flight is not yet a doubt.
+func (s *State) InDoubt() bool {
+	for _, w := range s.Open {
+		if w.Verdict != "" {
+			return true
+		}
+	}
+	return len(s.Unexplained) > 0
+}
+
+// Apply takes the next entry, unless it does not follow from those before it.
+func (s *State) Apply(e *Entry) error {
+	var err error
+	switch {
+	case e.Seq != s.Seq+1:
+		err = fmt.Errorf("record %d stands in its place, so records were dropped or reordered", e.Seq)
+	case e.Prev != s.Head:
+		err = errors.New("it does not follow the record before it, so one of the two was replaced")
+	default:
+		err = s.apply(e)
+	}
+	if err != nil {
+		return fmt.Errorf("record %d: %w", s.Seq+1, err)
+	}
+	s.Seq, s.Head, s.Last = e.Seq, e.Hash, e.Time
+	return nil
+}

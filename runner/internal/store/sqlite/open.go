@@ -1,0 +1,181 @@
+// Package sqlite is the embedded store: one file, shared by the processes of
+// one machine.
+package sqlite
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/countersign/countersign/runner/internal/store"
+)
+
+// applicationID is "CSGN", so that some other database is never taken for a store.
+const applicationID = 0x4353474e
+
+// migrations returns the steps from each schema version to the next. A released
+// step never changes.
+func migrations() []string {
+	return []string{`
+CREATE TABLE store (id TEXT NOT NULL, production INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE runs (
+	number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, nonce TEXT UNIQUE, summary BLOB, summary_seq INTEGER);
+CREATE TABLE lines (run TEXT NOT NULL, seq INTEGER NOT NULL, text BLOB NOT NULL, private BLOB, PRIMARY KEY (run, seq));
+CREATE TABLE blobs (run TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, name));
+CREATE TABLE claims (
+	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
+	PRIMARY KEY (scope, key)) WITHOUT ROWID;
+`}
+}
+
+// A Store is an embedded store.
+type Store struct {
+	path string
+	file os.FileInfo
+	db   *sql.DB
+	// mu guards the one connection, whose synchronous setting each change picks.
+	mu         sync.Mutex
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	durable    bool
+}
+
+// Open opens the store at path, and creates or migrates it if need be.
+func Open(ctx context.Context, path string) (*Store, error) {
+	s, err := open(ctx, path, migrations())
+	if err != nil {
+		return nil, fmt.Errorf("open the store %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, path string, steps []string) (*Store, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	// Closing a file drops this process's SQLite locks on it, so an existing
+	// store is never opened by hand.
+	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		f.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	// Every spelling of the path must lead to the same lock files.
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{path: path, statements: map[string]*sql.Stmt{}, durable: true}
+	if s.file, err = os.Stat(path); err != nil {
+		return nil, err
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"}
+	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+		return nil, err
+	}
+	if s.conn, err = s.db.Conn(ctx); err == nil {
+		err = s.migrate(ctx, steps)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) version(ctx context.Context, latest int) (version int, err error) {
+	var application, tables int
+	const query = `SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id`
+	switch err := s.conn.QueryRowContext(ctx, query).Scan(&version, &application, &tables); {
+	case err != nil:
+		return 0, err
+	case tables > 0 && application != applicationID:
+		return 0, errors.New("it is some other database; give the store a file of its own")
+	case version > latest:
+		return 0, fmt.Errorf("its schema has version %d, and this Countersign knows up to %d; upgrade Countersign", version, latest)
+	}
+	return version, nil
+}
+
+func (s *Store) migrate(ctx context.Context, steps []string) error {
+	if version, err := s.version(ctx, len(steps)); err != nil || version == len(steps) {
+		return err
+	}
+	// The switch to WAL does not wait for other processes, so they take turns.
+	lock, err := s.lockFile("schema")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return err
+	}
+	version, err := s.version(ctx, len(steps))
+	if err != nil || version == len(steps) {
+		return err
+	}
+	for wait := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		if _, err = s.conn.ExecContext(ctx, `PRAGMA journal_mode=WAL`); !isBusy(err) || time.Now().After(wait) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, true, func() error {
+		script := strings.Join(steps[version:], ";") + fmt.Sprintf(`;PRAGMA application_id=%d; PRAGMA user_version=%d`, applicationID, len(steps))
+		if _, err := s.conn.ExecContext(ctx, script); err != nil || version > 0 {
+			return err
+		}
+		return s.exec(ctx, `INSERT INTO store (id) VALUES (?)`, rand.Text())
+	})
+}
+
+func (s *Store) lockFile(name string) (*flock.Flock, error) {
+	dir := s.path + ".locks"
+	return flock.New(filepath.Join(dir, url.PathEscape(name))), os.MkdirAll(dir, 0o700)
+}
+
+// Hold implements store.Store with a file lock, which the system drops when,
+// and only when, its process ends.
+func (s *Store) Hold(ctx context.Context, run string) (func(), error) {
+	lock, err := s.lockFile(run)
+	if err != nil {
+		return nil, s.failure(err)
+	}
+	// Listing the runs holds each for an instant, which must not pass for life.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
+	defer cancel()
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		if held, err := lock.TryLock(); err != nil || held {
+			return func() { lock.Close() }, s.failure(err)
+		}
+		if ctx.Err() != nil {
+			return nil, store.ErrLive
+		}
+	}
+}
+
+// Close implements store.Store.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, statement := range s.statements {
+		statement.Close()
+	}
+	if s.conn != nil {
+		s.conn.Close()
+	}
+	return s.db.Close()
+}

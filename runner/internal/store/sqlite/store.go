@@ -1,0 +1,164 @@
+package sqlite
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/countersign/countersign/runner/internal/store"
+)
+
+// Facts implements store.Store.
+func (s *Store) Facts(ctx context.Context) (facts store.Facts, err error) {
+	err = s.locked(func() error { facts, err = s.facts(ctx); return err })
+	return facts, err
+}
+
+func (s *Store) facts(ctx context.Context) (store.Facts, error) {
+	facts := store.Facts{Local: true}
+	err := s.query(ctx, `SELECT id, production FROM store`, nil, []any{&facts.ID, &facts.Production}, func() {})
+	return facts, err
+}
+
+// Reidentify implements store.Store.
+func (s *Store) Reidentify(ctx context.Context) error {
+	return s.locked(func() error {
+		return s.transact(ctx, true, func() error { return s.exec(ctx, `UPDATE store SET id = ?`, rand.Text()) })
+	})
+}
+
+// Conflicts implements store.Store.
+func (s *Store) Conflicts(ctx context.Context, nonce string, claims []store.Claim) (conflict *store.Conflict, err error) {
+	err = s.locked(func() error { conflict, err = s.conflicts(ctx, nonce, claims); return err })
+	return conflict, err
+}
+
+func (s *Store) conflicts(ctx context.Context, nonce string, claims []store.Claim) (*store.Conflict, error) {
+	conflict := &store.Conflict{}
+	for _, c := range claims {
+		err := s.query(ctx, `SELECT run, digest, verified FROM claims WHERE scope = ? AND key = ?`,
+			[]any{c.Scope, c.Key}, []any{&c.Run, &c.Values, &c.Verified}, func() { conflict.Held = append(conflict.Held, c) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return conflict, s.query(ctx, `SELECT id FROM runs WHERE nonce = ?`, []any{nonce}, []any{&conflict.UsedBy}, func() {})
+}
+
+// Create implements store.Store.
+func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
+	return s.locked(func() error {
+		return s.transact(ctx, true, func() error {
+			facts, err := s.facts(ctx)
+			if err != nil {
+				return err
+			}
+			conflict, err := s.conflicts(ctx, run.Nonce, first.Claim)
+			if err != nil {
+				return err
+			}
+			if conflict.Production = run.Demo && facts.Production; conflict.Any() {
+				return conflict
+			}
+			if err := s.exec(ctx, `INSERT INTO runs (id, nonce) VALUES (?, nullif(?, ''))`, run.ID, run.Nonce); err != nil {
+				return err
+			}
+			if err := s.exec(ctx, `UPDATE store SET production = production OR ?`, run.Production); err != nil {
+				return err
+			}
+			return s.change(ctx, run.ID, first)
+		})
+	})
+}
+
+// Append implements store.Store.
+func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
+	return s.locked(func() error {
+		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) == 0 {
+			if err := s.prepareWrite(ctx, c.Durable); err != nil {
+				return err
+			}
+			return s.change(ctx, run, c) // one statement is its own transaction
+		}
+		return s.transact(ctx, c.Durable, func() error {
+			if conflict, err := s.conflicts(ctx, "", c.Claim); err != nil {
+				return err
+			} else if conflict.Any() {
+				return conflict
+			}
+			return s.change(ctx, run, c)
+		})
+	})
+}
+
+func (s *Store) change(ctx context.Context, run string, c store.Change) error {
+	err := s.exec(ctx, `INSERT INTO lines VALUES (?, ?, ?, ?)`, run, c.Line.Seq, c.Line.Text, c.Line.Private)
+	if code(err) == codes.SQLITE_CONSTRAINT_PRIMARYKEY {
+		return store.ErrBehind
+	}
+	then := func(query string, args ...any) {
+		if err == nil {
+			err = s.exec(ctx, query, args...)
+		}
+	}
+	for name, data := range c.Blobs {
+		then(`INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, run, name, data)
+	}
+	for _, claim := range c.Claim {
+		then(`INSERT INTO claims (scope, key, run, digest) VALUES (?, ?, ?, ?)`, claim.Scope, claim.Key, run, claim.Values)
+	}
+	for _, claim := range c.Free {
+		then(`DELETE FROM claims WHERE scope = ? AND key = ? AND run = ?`, claim.Scope, claim.Key, run)
+	}
+	for _, claim := range c.Verify {
+		then(`UPDATE claims SET verified = 1 WHERE scope = ? AND key = ? AND run = ?`, claim.Scope, claim.Key, run)
+	}
+	if c.Summary != nil {
+		then(`UPDATE runs SET summary = ?, summary_seq = ? WHERE id = ?`, c.Summary, c.Line.Seq, run)
+	}
+	return err
+}
+
+// Lines implements store.Store.
+func (s *Store) Lines(ctx context.Context, run string, after int, visit func(store.Line) error) error {
+	const pageSize = 500
+	for {
+		var page []store.Line
+		var line store.Line
+		err := s.locked(func() error {
+			return s.query(ctx, `SELECT seq, text, private FROM lines WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?`,
+				[]any{run, after, pageSize}, []any{&line.Seq, &line.Text, &line.Private}, func() { page = append(page, line) })
+		})
+		for i := 0; err == nil && i < len(page); i++ {
+			err = visit(page[i])
+		}
+		if err != nil || len(page) < pageSize {
+			return err
+		}
+		after = line.Seq
+	}
+}
+
+// Blob implements store.Store.
+func (s *Store) Blob(ctx context.Context, run, name string) (data []byte, err error) {
+	found := false
+	err = s.locked(func() error {
+		return s.query(ctx, `SELECT data FROM blobs WHERE run = ? AND name = ?`, []any{run, name}, []any{&data}, func() { found = true })
+	})
+	if err == nil && !found {
+		err = fmt.Errorf("%s of run %s is %w", name, run, store.ErrNotFound)
+	}
+	return data, err
+}
+
+// Runs implements store.Store.
+func (s *Store) Runs(ctx context.Context) (runs []store.Listed, err error) {
+	const query = `SELECT id, CASE WHEN summary_seq = (SELECT max(seq) FROM lines WHERE run = id) THEN summary END FROM runs ORDER BY number DESC`
+	var run store.Listed
+	err = s.locked(func() error {
+		return s.query(ctx, query, nil, []any{&run.ID, &run.Summary}, func() { runs = append(runs, run) })
+	})
+	return runs, err
+}

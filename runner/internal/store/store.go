@@ -1,0 +1,115 @@
+// Package store says what the runner needs of durable storage. Each subpackage
+// is one back end, and storetest is the suite that they all pass.
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// A Store keeps runs, the authorizations they used and the item keys they
+// hold. It is safe for concurrent use, by several processes too.
+type Store interface {
+	Facts(ctx context.Context) (Facts, error)
+	// Reidentify gives the store a new random identity.
+	Reidentify(ctx context.Context) error
+	// Conflicts says what would stop Create from taking a nonce and claims now.
+	Conflicts(ctx context.Context, nonce string, claims []Claim) (*Conflict, error)
+	// Create consumes the nonce and makes the first change, in one durable
+	// transaction. It returns a *Conflict if anything is taken.
+	Create(ctx context.Context, run Run, first Change) error
+	// Append makes a change in one transaction. It returns ErrBehind if the
+	// line's Seq is taken, and a *Conflict if a key is.
+	Append(ctx context.Context, run string, change Change) error
+	// Lines visits the lines after a Seq, in order. Visit may use the store.
+	Lines(ctx context.Context, run string, after int, visit func(Line) error) error
+	// Blob returns ErrNotFound for a name that the run does not have.
+	Blob(ctx context.Context, run, name string) ([]byte, error)
+	// Runs lists every run, newest first.
+	Runs(ctx context.Context) ([]Listed, error)
+	// Hold keeps other processes from holding a run, until release is called or
+	// this process dies. It returns ErrLive if one of them has it.
+	Hold(ctx context.Context, run string) (release func(), err error)
+	Close() error
+}
+
+// The errors that callers act on.
+var (
+	ErrBehind   = errors.New("the journal has grown")
+	ErrLive     = errors.New("another process is working on the run")
+	ErrNotFound = errors.New("not in the store")
+)
+
+// Facts describe a store.
+type Facts struct {
+	ID string
+	// Production is set once the store has served a profile other than demo.
+	Production bool
+	// Local is set if a hold ends only with its process, so that getting one
+	// proves every earlier holder dead. A lost connection proves no such thing.
+	Local bool
+}
+
+// A Run is what Create needs to know of a new run.
+type Run struct {
+	ID string
+	// Nonce is the authorization's, or empty.
+	Nonce string
+	// Production marks the store; Demo is refused by a marked one. A run that
+	// the gate refused is neither.
+	Production, Demo bool
+}
+
+// A Line is one journal entry.
+type Line struct {
+	Seq int
+	// Text is the entry as evidence holds it.
+	Text []byte
+	// Private holds the entry's whole values, if Text has them masked.
+	Private []byte
+}
+
+// A Change is a line and all that must be stored with it, or not at all.
+type Change struct {
+	Line Line
+	// Durable asks that the change outlast a power cut. Without it, it need
+	// outlast only the process.
+	Durable bool
+	// Blobs that the run already has are left as they are.
+	Blobs map[string][]byte
+	// Claim takes keys. Free gives up, and Verify marks, keys that the run holds.
+	Claim, Free, Verify []Claim
+	// Summary is returned by Runs for as long as this line is the last.
+	Summary []byte
+}
+
+// A Claim is a run's hold on an item key.
+type Claim struct {
+	Scope, Key string
+	// Values is the digest of the item's values.
+	Values string
+	// Run and Verified are set on the claims of a Conflict.
+	Run      string
+	Verified bool
+}
+
+// A Conflict is what other runs have taken.
+type Conflict struct {
+	// UsedBy is the run that consumed the nonce.
+	UsedBy string
+	Held   []Claim
+	// Production is set when a demo run meets a production store.
+	Production bool
+}
+
+func (*Conflict) Error() string { return "another run has the authorization or an item key" }
+
+// Any reports whether anything is taken.
+func (c *Conflict) Any() bool { return c.UsedBy != "" || len(c.Held) > 0 || c.Production }
+
+// Listed is a run in the list of runs.
+type Listed struct {
+	ID string
+	// Summary is nil unless it came with the run's last line.
+	Summary []byte
+}
