@@ -1,0 +1,214 @@
+package postgres
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/countersign/countersign/oracle"
+)
+
+var (
+	//go:embed sql/fingerprint.sql
+	fingerprintSQL string
+	//go:embed sql/relations.sql
+	relationsSQL string
+	//go:embed sql/definitions.sql
+	definitionsSQL string
+)
+
+// definitionsSurface has no records. Its Schema covers views and functions.
+const definitionsSurface = "pg_catalog"
+
+// A catalog describes the database at one moment. It is never changed.
+type catalog struct {
+	fingerprint string
+	// relations includes those that cannot be read.
+	relations []*relation
+	tables    []*table
+	byName    map[string]*table
+	// byPart finds a table by the name under which the feed reports it, or one
+	// of its partitions.
+	byPart map[string]*table
+}
+
+// A relation is a row of sql/relations.sql.
+type relation struct {
+	Schema, Name, Kind string
+	Columns            []column
+	Key                []string
+	Definition         string
+	// Parts is the table itself and all its partitions.
+	Parts []part
+	// Filtered is set if row-level security hides rows from the role.
+	Filtered bool
+	Writable bool
+}
+
+type part struct {
+	OID  uint32
+	Name string
+	// Stamp changes when the table is rewritten, or altered and altered back.
+	Stamp string
+	// Logged is set if logical decoding reports its changes, and Keyed if it
+	// then gives the old primary key.
+	Logged, Keyed bool
+}
+
+func (r *relation) surface() string {
+	if r.Schema == "public" {
+		return r.Name
+	}
+	return r.Schema + "." + r.Name
+}
+
+func (d *database) knownCatalog() *catalog {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.catalog
+}
+
+func (d *database) currentCatalog(ctx context.Context) (c *catalog, err error) {
+	err = d.snapshot(ctx, func(tx pgx.Tx) error {
+		c, err = d.describe(ctx, tx)
+		return err
+	})
+	return c, err
+}
+
+// describe returns the catalog of a snapshot. It reads the definitions only if
+// their fingerprint is new.
+func (d *database) describe(ctx context.Context, tx pgx.Tx) (*catalog, error) {
+	c := &catalog{byName: map[string]*table{}, byPart: map[string]*table{}}
+	if err := tx.QueryRow(ctx, fingerprintSQL).Scan(&c.fingerprint); err != nil {
+		return nil, err
+	}
+	if known := d.knownCatalog(); known != nil && known.fingerprint == c.fingerprint {
+		return known, nil
+	}
+	if err := c.load(ctx, tx, d.config); err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.catalog = c
+	return c, nil
+}
+
+func (c *catalog) load(ctx context.Context, tx pgx.Tx, config Config) error {
+	schemas, err := watchedSchemas(ctx, tx, config.Schemas)
+	if err != nil {
+		return err
+	}
+	rows, _ := tx.Query(ctx, relationsSQL, schemas)
+	if c.relations, err = pgx.CollectRows(rows, pgx.RowTo[*relation]); err != nil {
+		return err
+	}
+	for _, r := range c.relations {
+		if t := r.table(); t != nil {
+			c.tables = append(c.tables, t)
+			for _, p := range r.Parts {
+				c.byPart[p.Name] = t
+			}
+		}
+	}
+	var definitions string
+	if err := tx.QueryRow(ctx, definitionsSQL, schemas).Scan(&definitions); err != nil {
+		return err
+	}
+	if definitions != "" {
+		c.tables = append(c.tables, newTable(oracle.Surface{Name: definitionsSurface, Schema: definitions}, "(SELECT WHERE false) nothing", nil))
+	}
+	for _, name := range slices.Sorted(maps.Keys(config.Queries)) {
+		t, err := describeQuery(ctx, tx, name, config.Queries[name])
+		if err != nil {
+			return fmt.Errorf("query %q: %w", name, err)
+		}
+		c.tables = append(c.tables, t)
+	}
+	for _, t := range c.tables {
+		if c.byName[t.Name] != nil {
+			return fmt.Errorf("two surfaces are named %q; rename the query, or watch fewer schemas", t.Name)
+		}
+		c.byName[t.Name] = t
+	}
+	return nil
+}
+
+func watchedSchemas(ctx context.Context, tx pgx.Tx, chosen []string) ([]string, error) {
+	rows, _ := tx.Query(ctx, "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' ORDER BY 1")
+	all, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil || len(chosen) == 0 {
+		return all, err
+	}
+	for _, name := range chosen {
+		if !slices.Contains(all, name) {
+			return nil, fmt.Errorf("there is no schema %q; choose from %s", name, strings.Join(all, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+// table returns nil if the relation cannot be watched.
+func (r *relation) table() *table {
+	readable := slices.DeleteFunc(slices.Clone(r.Columns), func(c column) bool { return !c.Readable })
+	if len(readable) == 0 || r.Kind == "foreign" {
+		return nil
+	}
+	source := pgx.Identifier{r.Schema, r.Name}.Sanitize()
+	if r.Kind != "partitioned" {
+		source = "ONLY " + source // a table that inherits is a surface of its own
+	}
+	t := newTable(oracle.Surface{Name: r.surface(), Schema: r.Definition}, source, readable)
+	t.relation = r
+	if !slices.ContainsFunc(r.Key, func(name string) bool { return !slices.Contains(t.Columns, name) }) {
+		t.Key = r.Key
+	}
+	for _, c := range readable {
+		if c.Generated || c.Computed {
+			t.Generated = append(t.Generated, c.Name)
+		}
+	}
+	return t
+}
+
+func describeQuery(ctx context.Context, tx pgx.Tx, name string, q Query) (*table, error) {
+	source := "(\n" + strings.TrimRight(q.SQL, "; \t\r\n") + "\n) query"
+	description, err := tx.Conn().PgConn().Prepare(ctx, "", "SELECT * FROM "+source, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%w; it must be one SELECT statement", err)
+	}
+	if len(description.ParamOIDs) > 0 {
+		return nil, fmt.Errorf("it has %d parameters; leave them out, and select rows with where", len(description.ParamOIDs))
+	}
+	var columns []column
+	for _, field := range description.Fields {
+		if slices.ContainsFunc(columns, func(c column) bool { return c.Name == field.Name }) {
+			return nil, fmt.Errorf("it has two columns named %q; rename one with AS", field.Name)
+		}
+		textual := slices.Contains([]uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID}, field.DataTypeOID)
+		columns = append(columns, column{Name: field.Name, Type: field.DataTypeOID, Textual: textual})
+	}
+	t := newTable(oracle.Surface{Name: name, Key: q.Key, Schema: q.SQL}, source, columns)
+	for _, name := range q.Key {
+		if !slices.Contains(t.Columns, name) {
+			return nil, fmt.Errorf("its key %q is not among its columns (%s)", name, strings.Join(t.Columns, ", "))
+		}
+	}
+	return t, nil
+}
+
+// sameTables reports whether nothing was redefined or rewritten between two
+// catalogs. Their fingerprints also differ after, say, a temporary table.
+func sameTables(a, b *catalog) bool {
+	return a == b || slices.EqualFunc(a.tables, b.tables, func(a, b *table) bool {
+		return a.Name == b.Name && a.Schema == b.Schema && a.selectAll == b.selectAll &&
+			(a.relation == nil || b.relation != nil && slices.Equal(a.relation.Parts, b.relation.Parts))
+	})
+}

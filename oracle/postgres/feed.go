@@ -1,0 +1,220 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"github.com/countersign/countersign/oracle"
+)
+
+// maxKeys is how many records of one surface a call names. Beyond it, reading
+// the surface whole is the cheaper way.
+const maxKeys = 5000
+
+// A feed follows the write-ahead log through a temporary slot, which the server
+// drops when the session ends, however it ends. It needs no publication.
+//
+// Logical decoding leaves things out, and each is covered here. Old and TOASTed
+// values are not needed, since only keys are taken. Schema changes and rewrites
+// show in the catalog. Unlogged tables are named on every call. Asynchronous
+// commits are flushed first.
+type feed struct {
+	*database
+
+	feedMu sync.Mutex
+	conn   *pgx.Conn
+	slot   string
+	// since is the catalog of the previous call.
+	since *catalog
+	// early holds what was in the log before its commit became visible.
+	early []oracle.Touch
+}
+
+func (f *feed) start(ctx context.Context) (err error) {
+	config := f.pool.Config().ConnConfig
+	config.RuntimeParams["synchronous_commit"] = "local"
+	config.RuntimeParams["standard_conforming_strings"] = "on"
+	// Hanging up would leave the server waiting, and holding the slot.
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: 5 * time.Second}
+	}
+	if f.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+		return err
+	}
+	f.slot, f.early = "countersign_"+strings.ToLower(rand.Text()), nil
+	if _, err = f.conn.Exec(ctx, "SELECT pg_create_logical_replication_slot($1, 'test_decoding', true)", f.slot); err != nil {
+		err = fmt.Errorf("start the change feed: %w; it needs wal_level=logical, a role with REPLICATION, a free slot, "+
+			"and the write transactions that are open to end", err)
+	} else {
+		f.since, err = f.currentCatalog(ctx)
+	}
+	if err != nil {
+		f.stop()
+	}
+	return err
+}
+
+// stop drops the slot itself, so that it is gone when stop returns.
+func (f *feed) stop() {
+	if f.conn == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	_, _ = f.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", f.slot) // or it goes with the session
+	_ = f.conn.Close(ctx)
+	f.conn = nil
+}
+
+// Close implements [oracle.Oracle].
+func (f *feed) Close() error {
+	f.feedMu.Lock()
+	defer f.feedMu.Unlock()
+	f.stop()
+	return f.database.Close()
+}
+
+// Touched implements [oracle.Feed].
+func (f *feed) Touched(ctx context.Context) ([]oracle.Touch, error) {
+	f.feedMu.Lock()
+	defer f.feedMu.Unlock()
+	var lost error
+	if f.conn != nil {
+		var touches []oracle.Touch
+		if touches, lost = f.poll(ctx); lost == nil {
+			return touches, nil
+		}
+		f.stop()
+	}
+	if err := f.start(ctx); err != nil {
+		return nil, f.failed(ctx, errors.Join(lost, err))
+	}
+	return []oracle.Touch{{Everything: true}}, nil
+}
+
+func (f *feed) poll(ctx context.Context) ([]oracle.Touch, error) {
+	visible, err := f.flush(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now, err := f.currentCatalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	logged, err := f.decode(ctx, now)
+	if err != nil {
+		return nil, err
+	}
+	var touches, early []oracle.Touch
+	if !sameTables(f.since, now) {
+		touches = append(touches, oracle.Touch{Everything: true})
+	}
+	// A commit is logged before others can see it: for as long as a synchronous
+	// standby takes. Reported then, it would be read too soon and never again.
+	for _, touch := range append(f.early, logged...) {
+		if visible.includes(touch.Transaction) {
+			touches = append(touches, touch)
+		} else {
+			early = append(early, touch)
+		}
+	}
+	for _, t := range now.tables {
+		if !t.logged() {
+			touches = append(touches, oracle.Touch{Surface: t.Name})
+		}
+	}
+	f.since, f.early = now, early
+	return touches, nil
+}
+
+// flush returns the transactions that are visible, and sees to it that they are
+// on disk, since decoding reads no further. Where the log has an unflushed tail
+// it commits an empty logical message, which changes no table.
+func (f *feed) flush(ctx context.Context) (visibility, error) {
+	var v visibility
+	err := f.conn.QueryRow(ctx, `
+		SELECT pg_snapshot_xmax(s)::text::bigint, array(SELECT pg_snapshot_xip(s)::text::bigint),
+			CASE WHEN pg_current_wal_flush_lsn() < pg_current_wal_insert_lsn() THEN pg_logical_emit_message(true, 'countersign', '') END
+		FROM pg_current_snapshot() s`).Scan(&v.next, &v.running, nil)
+	return v, err
+}
+
+// A visibility is a snapshot of the server's transactions.
+type visibility struct {
+	next    int64
+	running []int64
+}
+
+// includes takes an id from the log, which has only its low 32 bits.
+func (v visibility) includes(transaction string) bool {
+	id, _ := strconv.ParseUint(transaction, 10, 32)
+	return int32(uint32(id)-uint32(v.next)) < 0 && !slices.ContainsFunc(v.running, func(r int64) bool { return uint32(r) == uint32(id) })
+}
+
+func (f *feed) decode(ctx context.Context, c *catalog) ([]oracle.Touch, error) {
+	// The rows come by transaction, in the order of commit.
+	rows, _ := f.conn.Query(ctx, `SELECT xid::text, data FROM pg_logical_slot_get_changes($1, NULL, NULL) WHERE data LIKE 'table %'`, f.slot)
+	var (
+		touches           []oracle.Touch
+		transaction, line string
+		named             = map[*table]int{}
+		wholeIn           = map[*table]string{}
+	)
+	_, err := pgx.ForEachRow(rows, []any{&transaction, &line}, func() error {
+		change, ok := parseChange(line)
+		if !ok {
+			touches = append(touches, oracle.Touch{Everything: true, Transaction: transaction})
+		}
+		for _, name := range change.tables {
+			t := c.byPart[name]
+			if t == nil {
+				continue // not watched, or renamed, which the catalog shows
+			}
+			keys := t.keysOf(change)
+			if named[t] += len(keys); len(keys) > 0 && named[t] <= maxKeys {
+				for _, key := range keys {
+					touches = append(touches, oracle.Touch{Surface: t.Name, Key: key, Transaction: transaction})
+				}
+			} else if wholeIn[t] != transaction {
+				wholeIn[t] = transaction
+				touches = append(touches, oracle.Touch{Surface: t.Name, Transaction: transaction})
+			}
+		}
+		return nil
+	})
+	return touches, err
+}
+
+// keysOf returns the record's key before and after a change, or nothing if the
+// log does not give it.
+func (t *table) keysOf(c change) (keys [][]oracle.Term) {
+	if !t.keyed() {
+		return nil
+	}
+	for _, values := range c.tuples {
+		var key []oracle.Term
+		for _, name := range t.Key {
+			text, ok := values[name]
+			col := t.columns[slices.Index(t.Columns, name)]
+			if !ok || col.Type == moneyOID {
+				return nil
+			}
+			key = append(key, oracle.Term{Column: name, Kind: oracle.Text, Text: col.spell(text)})
+		}
+		if len(keys) == 0 || !slices.Equal(keys[0], key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
