@@ -96,3 +96,13 @@ func pointsAt(cell oracle.Cell, t Table, r oracle.Record) bool {
 	}
 	return len(named) > 0 && named[len(named)-1] == lastWord(t.name())
 }
+
+// referenceTo reports whether a cell spells out a record's kind and key, as in
+// account.invoice,7, and returns what stands before the key.
+func referenceTo(cell oracle.Cell, t Table, r oracle.Record) (prefix string, ok bool) {
+	if len(t.Surface.Key) != 1 || t.Surface.Name == "" {
+		return "", false
+	}
+	prefix, ok = strings.CutSuffix(cell.Text, r.Cell(t.Surface.Key[0]).Text)
+	return prefix, ok && strings.TrimRight(prefix, ",:/#") != prefix && slices.Equal(words(prefix), words(t.Surface.Name))
+}

@@ -26,6 +26,16 @@ type Observation struct {
 	Ignores func(surface, column string) bool `json:"-"`
 	// Taken lists names that earlier steps have given to records.
 	Taken []string `json:"-"`
+	// Named are records that the write can refer to already.
+	Named []Named `json:"-"`
+	// Identified is set when the write has its identity, so that none is proposed.
+	Identified bool `json:"-"`
+}
+
+// A Named record is one that a step has named with as.
+type Named struct {
+	Name, Surface string
+	Record        oracle.Record
 }
 
 // A Value is an item field or parameter, with what it held.
@@ -46,6 +56,8 @@ type Proposal struct {
 	Ignore map[string][]string
 	// Notes say what the author must look at.
 	Notes []string
+
+	identified bool
 }
 
 // An Entry is one identity record or one effect.
@@ -76,13 +88,15 @@ type known struct {
 	record oracle.Record
 	name   string
 	used   bool
-	// effect is the index of the effect that inserts it, or -1 for identity.
+	// effect is the index of the effect that inserts it, or -1 if it was there before.
 	effect int
+	// given is set when the workflow names it, and the proposal need not.
+	given bool
 }
 
 // Write proposes the contract of one write.
 func Write(o Observation) Proposal {
-	d := &draft{Observation: o}
+	d := &draft{Observation: o, Proposal: Proposal{identified: o.Identified}}
 	var business []change
 	for _, c := range o.changes() {
 		if c, ok := d.withoutHousekeeping(c); ok {
@@ -90,13 +104,21 @@ func Write(o Observation) Proposal {
 		}
 	}
 	for _, c := range business {
-		d.identify(c)
+		if !o.Identified {
+			d.identify(c)
+		}
 	}
+	// The workflow's own names come first, as the ones that its author knows.
+	var named []*known
+	for _, n := range o.Named {
+		named = append(named, &known{table: o.Before.table(n.Surface), record: n.Record, name: n.Name, effect: -1, given: true})
+	}
+	d.known = append(named, d.known...)
 	for _, c := range parentsFirst(business) {
 		d.effect(c)
 	}
 	required := 0
-	for _, k := range d.known {
+	for _, k := range d.known[len(named):] {
 		if k.effect < 0 {
 			if k.used {
 				d.Require[required].As = k.name
@@ -109,6 +131,7 @@ func Write(o Observation) Proposal {
 	switch {
 	case len(d.Effects) == 0:
 		d.note("no watched record changed in a way that can be declared; check that an oracle watches the system that this write changes")
+	case o.Identified:
 	case len(d.Require) == 0 && d.Effects[0].Verb == "insert":
 		d.Require = []Entry{{Verb: "surface", Surface: d.Effects[0].Surface, Where: d.Effects[0].Where, Absent: true}}
 		d.note("no existing record holds the item's values, so the identity only says that the work is not done yet; name the record that this write is about")
@@ -251,6 +274,9 @@ func (d *draft) effect(c change) {
 			d.note("a record was inserted into %s that nothing in the item finds; declare it by hand, or ignore the surface if it is housekeeping", entry.Surface)
 			return
 		}
+		if !slices.ContainsFunc(slices.Concat(where, terms), func(t term) bool { return t.source != constant && (t.from == nil || t.from.effect >= 0) }) {
+			d.note("the new record of %s holds nothing of this item's; if only the first write makes it, give its effect a when", entry.Surface)
+		}
 		d.known = append(d.known, &known{table: c.table, record: c.after, name: d.freshName(c.table), effect: len(d.Effects)})
 	} else if where = d.findExisting(c); c.after == nil {
 		entry.Verb = "delete"
@@ -271,6 +297,11 @@ func (d *draft) effect(c change) {
 
 // findExisting returns the terms that find the record of an update or delete.
 func (d *draft) findExisting(c change) []term {
+	for _, k := range d.known {
+		if id := c.table.Surface.Key; k.given && k.table.name() == c.table.name() && len(id) == 1 && k.record.Cell(id[0]) == c.before.Cell(id[0]) {
+			return []term{{cell: c.before.Cell(id[0]), value: k.column(id[0]), from: k}}
+		}
+	}
 	var given, key []term
 	for _, cell := range c.before {
 		isKey := slices.Contains(c.table.Surface.Key, cell.Column)

@@ -77,6 +77,12 @@ func (d *draft) explain(c change, cell oracle.Cell) term {
 			return t
 		}
 	}
+	for _, k := range d.known {
+		if prefix, ok := referenceTo(cell, k.table, k.record); ok {
+			t.value, t.source, t.from = literal(prefix)+k.column(k.table.Surface.Key[0]), link, k
+			return t
+		}
+	}
 	if text := d.compose(cell.Text); text != t.value {
 		t.value, t.source = text, composed
 		return t

@@ -15,7 +15,10 @@ func (p Proposal) StepYAML() []byte {
 	for _, note := range p.Notes {
 		out = fmt.Appendf(out, "# Note: %s.\n", flow.Comment(note))
 	}
-	return appendEntries(appendEntries(out, "require", p.Require), "effects", p.Effects)
+	if !p.identified {
+		out = appendEntries(out, "require", p.Require)
+	}
+	return appendEntries(out, "effects", p.Effects)
 }
 
 func appendEntries(out []byte, key string, entries []Entry) []byte {
