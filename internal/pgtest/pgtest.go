@@ -4,6 +4,7 @@ package pgtest
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -21,8 +22,8 @@ import (
 	"github.com/countersign/countersign/internal/need"
 )
 
-// A Server lives until its test ends. It takes about a second to start, so
-// subtests should share one and each take a database.
+// A Server takes about a second to start, so subtests should share one and each
+// take a database.
 type Server struct {
 	Port int
 	// Password is that of the superuser, postgres.
@@ -36,47 +37,85 @@ type Server struct {
 	databases atomic.Int64
 }
 
-// Start starts a server with logical decoding on and fsync off. Each setting is
-// name=value, and overrides those. Under -short it skips the test.
+// Start launches a server for the length of a test. Under -short it skips the test.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
+	need.Program(t, initdbPaths()...)
+	s, err := Launch(settings...)
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+// initdbPaths includes Debian's, which are not on the PATH, newest first.
+func initdbPaths() []string {
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	slices.Reverse(installed)
-	initdb, err := filepath.EvalSymlinks(need.Program(t, append([]string{"initdb"}, installed...)...))
-	require.NoError(t, err)
+	return append([]string{"initdb"}, installed...)
+}
 
-	// Not t.TempDir, whose parent the server's account could not enter.
-	dir, err := os.MkdirTemp("", "pgtest")
-	require.NoError(t, err)
-	s := &Server{Password: rand.Text(), bin: filepath.Dir(initdb), dir: dir, settings: settings}
-	t.Cleanup(func() {
-		s.Stop()
-		os.RemoveAll(dir)
-	})
-	passwordFile := filepath.Join(dir, "password")
-	require.NoError(t, os.WriteFile(passwordFile, []byte(s.Password), 0o600))
-	s.owner, err = handOver(dir, passwordFile)
-	require.NoError(t, err)
+// Launch starts a server with logical decoding on and fsync off. Each setting is
+// name=value, and overrides those. The caller must close it.
+func Launch(settings ...string) (_ *Server, err error) {
+	s := &Server{Password: rand.Text(), settings: settings}
+	for _, name := range initdbPaths() {
+		if path, err := exec.LookPath(name); err == nil && s.bin == "" {
+			path, _ = filepath.EvalSymlinks(path)
+			s.bin = filepath.Dir(path)
+		}
+	}
+	if s.bin == "" {
+		return nil, errors.New("initdb is missing; install PostgreSQL")
+	}
+	// Not a test's own folder, whose parent the server's account could not enter.
+	if s.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
+		return nil, err
+	}
+	if err := s.initialise(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) initialise() (err error) {
+	passwordFile := filepath.Join(s.dir, "password")
+	if err := os.WriteFile(passwordFile, []byte(s.Password), 0o600); err != nil {
+		return err
+	}
+	if s.owner, err = handOver(s.dir, passwordFile); err != nil {
+		return err
+	}
 	output, err := s.command("initdb", "--pgdata=data", "--username=postgres", "--pwfile=password", "--auth=md5",
 		"--encoding=UTF8", "--locale=C", "--no-sync").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-
+	if err != nil {
+		return fmt.Errorf("initdb: %w\n%s", err, output)
+	}
 	// Another process may take the port between our look and the server's bind.
 	for range 3 {
-		s.Port = freePort(t)
+		if s.Port, err = freePort(); err != nil {
+			return err
+		}
 		if err = s.launch(); err == nil {
 			break
 		}
 	}
-	require.NoError(t, err)
-	return s
+	return err
 }
 
-func freePort(t testing.TB) int {
+func freePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
+	if err != nil {
+		return 0, err
+	}
 	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+// Close stops the server and deletes its files.
+func (s *Server) Close() {
+	s.Stop()
+	_ = os.RemoveAll(s.dir)
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {

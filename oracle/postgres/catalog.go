@@ -178,7 +178,7 @@ func (r *relation) table() *table {
 	return t
 }
 
-func describeQuery(ctx context.Context, tx pgx.Tx, name string, q Query) (*table, error) {
+func describeQuery(ctx context.Context, tx pgx.Tx, name string, q oracle.Query) (*table, error) {
 	source := "(\n" + strings.TrimRight(q.SQL, "; \t\r\n") + "\n) query"
 	description, err := tx.Conn().PgConn().Prepare(ctx, "", "SELECT * FROM "+source, nil)
 	if err != nil {

@@ -22,6 +22,9 @@ import (
 // the surface whole is the cheaper way.
 const maxKeys = 5000
 
+// slotWait bounds the wait of a new slot for the transactions that are open.
+const slotWait = 30 * time.Second
+
 // A feed follows the write-ahead log through a temporary slot, which the server
 // drops when the session ends, however it ends. It needs no publication.
 //
@@ -42,6 +45,8 @@ type feed struct {
 }
 
 func (f *feed) start(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, slotWait)
+	defer cancel()
 	config := f.pool.Config().ConnConfig
 	config.RuntimeParams["synchronous_commit"] = "local"
 	config.RuntimeParams["standard_conforming_strings"] = "on"

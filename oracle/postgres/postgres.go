@@ -26,16 +26,9 @@ type Config struct {
 	// Schemas limits what is watched. By default it is all but PostgreSQL's own.
 	Schemas []string
 	// Queries are further surfaces, by name.
-	Queries map[string]Query
+	Queries map[string]oracle.Query
 	// Feed makes the oracle an [oracle.Feed], by logical decoding.
 	Feed bool
-}
-
-// A Query is a SELECT statement whose rows are a surface.
-type Query struct {
-	SQL string
-	// Key names the columns that identify a row, if any do.
-	Key []string
 }
 
 type database struct {

@@ -271,18 +271,18 @@ func grants(t *testing.T, server *pgtest.Server) {
 func queries(t *testing.T, server *pgtest.Server) {
 	app := start(t, server, `CREATE TABLE lines (invoice text, amount numeric); INSERT INTO lines VALUES ('A', 0.10), ('A', 0.20), ('B', 1);
 		CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM lines; SELECT 1'`)
-	o := app.open(Config{Queries: map[string]Query{
+	o := app.open(Config{Queries: map[string]oracle.Query{
 		"totals": {SQL: "SELECT invoice, sum(amount) AS total FROM lines GROUP BY 1 -- by invoice", Key: []string{"invoice"}},
 	}})
 	found, err := o.Find(t.Context(), "totals", term("total", oracle.Decimal, "0.3"))
 	require.NoError(t, err)
 	assert.Equal(t, [][]string{{"A", "0.30"}}, texts(found))
 
-	for name, q := range map[string]Query{
+	for name, q := range map[string]oracle.Query{
 		"lines": {SQL: "SELECT 1"}, "typo": {SQL: "SELECT nothing FROM lines"}, "keyless": {SQL: "SELECT 1", Key: []string{"id"}},
 		"twice": {SQL: "SELECT 1 a, 2 a"}, "parameter": {SQL: "SELECT $1::int"}, "write": {SQL: "DELETE FROM lines RETURNING 1"}, "function": {SQL: "SELECT wipe()"},
 	} {
-		_, err := app.open(Config{URL: server.URL(app.database), Queries: map[string]Query{name: q}}).Find(t.Context(), name, nil)
+		_, err := app.open(Config{URL: server.URL(app.database), Queries: map[string]oracle.Query{name: q}}).Find(t.Context(), name, nil)
 		assert.ErrorContains(t, err, fmt.Sprintf("%q", name))
 	}
 	assert.Len(t, oracletest.ScanAll(t, o)["lines"], 3)

@@ -41,7 +41,7 @@ const (
 		(SELECT name FROM sqlite_schema WHERE type = 'view' OR type = 'table' AND rootpage = 0))`
 )
 
-func discover(ctx context.Context, c *connection, queries map[string]Query) ([]*table, error) {
+func discover(ctx context.Context, c *connection, queries map[string]oracle.Query) ([]*table, error) {
 	definitions := map[string]string{}
 	err := c.each(ctx, "SELECT lower(tbl_name), sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY type <> 'table', type, name", nil,
 		func(row []driver.Value) { definitions[spell(row[0])] += spell(row[1]) + ";\n" })
@@ -117,7 +117,7 @@ func (t *table) describe(ctx context.Context, c *connection) error {
 	return err
 }
 
-func describeQuery(ctx context.Context, c *connection, name string, q Query) (*table, error) {
+func describeQuery(ctx context.Context, c *connection, name string, q oracle.Query) (*table, error) {
 	t := &table{
 		Surface: oracle.Surface{Name: name, Key: q.Key, Schema: q.SQL},
 		source:  "(\n" + strings.TrimRight(q.SQL, "; \t\r\n") + "\n)",

@@ -15,7 +15,7 @@ import (
 // alone would go on reading a file that was deleted or replaced.
 type reader struct {
 	path    string
-	queries map[string]Query
+	queries map[string]oracle.Query
 
 	mu     sync.Mutex
 	conn   *connection

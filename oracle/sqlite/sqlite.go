@@ -16,14 +16,7 @@ import (
 type Config struct {
 	Path string
 	// Queries are further surfaces, by name.
-	Queries map[string]Query
-}
-
-// A Query is a SELECT statement whose rows are a surface.
-type Query struct {
-	SQL string
-	// Key names the columns that identify a row, if any do.
-	Key []string
+	Queries map[string]oracle.Query
 }
 
 // An Oracle reads one database. It is also an [oracle.Versioner].

@@ -297,7 +297,7 @@ func TestALongScanIsOneSnapshotAndLetsTheApplicationWrite(t *testing.T) {
 
 func TestQueries(t *testing.T) {
 	app := start(t, "wal", "CREATE TABLE lines (invoice, cents); INSERT INTO lines VALUES ('A', 100), ('A', 250), ('B', 1)")
-	o := open(t, Config{Path: app.path, Queries: map[string]Query{
+	o := open(t, Config{Path: app.path, Queries: map[string]oracle.Query{
 		"totals": {SQL: "SELECT invoice, sum(cents) AS cents FROM lines GROUP BY invoice;\n", Key: []string{"invoice"}},
 	}})
 	found, err := o.Find(t.Context(), "totals", term("cents", oracle.Integer, "350"))
@@ -305,14 +305,14 @@ func TestQueries(t *testing.T) {
 	assert.Equal(t, [][]string{{"A", "350"}}, texts(found))
 	assert.Len(t, oracletest.ScanAll(t, o)["totals"], 2)
 
-	for name, q := range map[string]Query{
+	for name, q := range map[string]oracle.Query{
 		"lines":   {SQL: "SELECT 1"},
 		"typo":    {SQL: "SELECT nothing FROM lines"},
 		"keyless": {SQL: "SELECT cents FROM lines", Key: []string{"invoice"}},
 		"write":   {SQL: "DELETE FROM lines RETURNING cents"},
 		"two":     {SQL: "SELECT 1); DELETE FROM lines; SELECT * FROM (SELECT 1"},
 	} {
-		_, err := open(t, Config{Path: app.path, Queries: map[string]Query{name: q}}).Surfaces(t.Context())
+		_, err := open(t, Config{Path: app.path, Queries: map[string]oracle.Query{name: q}}).Surfaces(t.Context())
 		assert.ErrorContains(t, err, fmt.Sprintf("query %q", name))
 	}
 	assert.Len(t, oracletest.ScanAll(t, o)["lines"], 3)
