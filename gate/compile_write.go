@@ -73,9 +73,12 @@ func (c *compiler) effect(before, after *names, e *Effect, siblings []string) {
 			c.fail(e.At, "%s is in both has and any; keep one", column)
 		}
 	}
-	for _, t := range e.Where {
+	for i, t := range slices.Concat(e.Where, e.Has) {
 		for _, use := range t.Value.uses() {
-			if slices.Contains(siblings, use.Name) && !slices.Contains(e.needs, use.Name) {
+			if !slices.Contains(siblings, use.Name) {
+				continue
+			}
+			if t.Value.late = true; i < len(e.Where) {
 				e.needs = append(e.needs, use.Name)
 			}
 		}

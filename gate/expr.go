@@ -25,6 +25,7 @@ type Expr struct {
 	literal  ref.Val
 	parts    []expr.Part
 	programs []*expr.Program // beside parts; nil for literal text
+	late     bool
 }
 
 // A number with a leading zero, such as 000123, is an identifier and stays text.
@@ -96,6 +97,10 @@ func (e *Expr) uses() (uses []expr.Use) {
 	}
 	return uses
 }
+
+// Late reports whether the expression, in an effect, uses a sibling effect's
+// record, and so has a value only after the write.
+func (e *Expr) Late() bool { return e.late }
 
 // ItemFields names the item's fields that the expression reads.
 func (e *Expr) ItemFields() (fields []string) {
