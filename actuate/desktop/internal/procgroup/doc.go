@@ -1,0 +1,2 @@
+// Package procgroup runs processes that cannot outlive this one, even if it is killed.
+package procgroup
