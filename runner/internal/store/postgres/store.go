@@ -1,0 +1,227 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/countersign/countersign/runner/internal/store"
+)
+
+// A session is the pool or a transaction.
+type session interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// Facts implements store.Store.
+func (s *Store) Facts(ctx context.Context) (facts store.Facts, err error) {
+	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
+		return s.pool.QueryRow(ctx, `SELECT id, production FROM store`).Scan(&facts.ID, &facts.Production)
+	})
+	return facts, err
+}
+
+// Reidentify implements store.Store.
+func (s *Store) Reidentify(ctx context.Context) error {
+	return s.persist(ctx, func(ctx context.Context, _ bool) error {
+		_, err := s.pool.Exec(ctx, `UPDATE store SET id = $1`, rand.Text())
+		return err
+	})
+}
+
+// Conflicts implements store.Store.
+func (s *Store) Conflicts(ctx context.Context, nonce string, claims []store.Claim) (conflict *store.Conflict, err error) {
+	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
+		conflict, err = conflicts(ctx, s.pool, nonce, claims)
+		return err
+	})
+	return conflict, err
+}
+
+// claimIDs digests scopes and keys, which may be longer than an index entry.
+func claimIDs(claims []store.Claim) [][]byte {
+	ids := make([][]byte, len(claims))
+	for i, c := range claims {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(c.Scope), c.Scope, c.Key))
+		ids[i] = sum[:]
+	}
+	return ids
+}
+
+func conflicts(ctx context.Context, db session, nonce string, claims []store.Claim) (*store.Conflict, error) {
+	conflict := &store.Conflict{}
+	rows, _ := db.Query(ctx, `SELECT scope, key, digest, run, verified
+		FROM unnest($1::bytea[]) WITH ORDINALITY AS wanted (id, place) JOIN claims USING (id) ORDER BY place`, claimIDs(claims))
+	var err error
+	if conflict.Held, err = pgx.AppendRows(conflict.Held, rows, pgx.RowToStructByPos[store.Claim]); err != nil {
+		return nil, err
+	}
+	return conflict, db.QueryRow(ctx, `SELECT coalesce(min(id), '') FROM runs WHERE nonce = $1`, nonce).Scan(&conflict.UsedBy)
+}
+
+// take makes those who want a nonce or keys take turns, and returns a
+// *store.Conflict if anything is gone when this transaction's turn comes.
+func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) error {
+	var production bool
+	if err := tx.QueryRow(ctx, `SELECT production FROM store FOR UPDATE`).Scan(&production); err != nil {
+		return err
+	}
+	conflict, err := conflicts(ctx, tx, run.Nonce, claims)
+	if err != nil {
+		return err
+	}
+	if conflict.Production = run.Demo && production; conflict.Any() {
+		return conflict
+	}
+	return nil
+}
+
+// Create implements store.Store.
+func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
+	return s.write(ctx, run.ID, first.Line, func(ctx context.Context) error {
+		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+			if err := take(ctx, tx, run, first.Claim); err != nil {
+				return err
+			}
+			_, err := tx.Exec(ctx, `WITH marked AS (UPDATE store SET production = true WHERE $3 AND NOT production)
+				INSERT INTO runs (id, nonce) VALUES ($1, nullif($2, '')) ON CONFLICT (id) DO NOTHING`, run.ID, run.Nonce, run.Production)
+			if err == nil {
+				err = change(ctx, tx, run.ID, first)
+			}
+			if err == nil && s.onCreate != nil {
+				err = s.onCreate(ctx, tx, run.ID)
+			}
+			return err
+		})
+	})
+}
+
+// Append implements store.Store.
+func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
+	return s.write(ctx, run, c.Line, func(ctx context.Context) error {
+		if len(c.Claim) == 0 {
+			return change(ctx, s.pool, run, c)
+		}
+		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+			if err := take(ctx, tx, store.Run{}, c.Claim); err != nil {
+				return err
+			}
+			return change(ctx, tx, run, c)
+		})
+	})
+}
+
+// write makes a change exactly once. If the connection was lost around a commit,
+// what now stands in the next attempt's way may be that very change.
+func (s *Store) write(ctx context.Context, run string, line store.Line, commit func(context.Context) error) error {
+	return s.persist(ctx, func(ctx context.Context, again bool) error {
+		err := commit(ctx)
+		if _, conflict := errors.AsType[*store.Conflict](err); !again || !conflict && !errors.Is(err, store.ErrBehind) {
+			return err
+		}
+		var stored []byte
+		if err := s.pool.QueryRow(ctx, `SELECT (SELECT text FROM lines WHERE run = $1 AND seq = $2)`, run, line.Seq).Scan(&stored); err != nil {
+			return err
+		}
+		if bytes.Equal(stored, line.Text) {
+			return nil
+		}
+		return err
+	})
+}
+
+const (
+	// A line goes in only after the one before it, which a store that was
+	// restored under a running process no longer has.
+	insertLine = `WITH previous AS (SELECT FROM (VALUES (1)) one WHERE $2 = 1 OR EXISTS (SELECT FROM lines WHERE run = $1 AND seq = $2 - 1)),
+		line AS (INSERT INTO lines SELECT $1, $2, $3, $4 FROM previous ON CONFLICT DO NOTHING RETURNING seq)`
+	withTheLine = `,
+		blob AS (INSERT INTO blobs SELECT $1, name, data FROM line, unnest($5::text[], $6::bytea[]) AS b (name, data) ON CONFLICT DO NOTHING),
+		claimed AS (INSERT INTO claims SELECT id, scope, key, $1, digest
+			FROM line, unnest($7::bytea[], $8::text[], $9::text[], $10::text[]) AS c (id, scope, key, digest)),
+		freed AS (DELETE FROM claims USING line WHERE id = ANY($11) AND run = $1),
+		verified AS (UPDATE claims SET verified = true FROM line WHERE id = ANY($12) AND run = $1),
+		summed AS (UPDATE runs SET summary = $13, summary_seq = seq FROM line WHERE id = $1 AND $13::bytea IS NOT NULL)`
+	outcome = ` SELECT EXISTS (SELECT FROM previous), EXISTS (SELECT FROM line)`
+)
+
+// change is one statement, so that a process that freezes holds no lock.
+func change(ctx context.Context, db session, run string, c store.Change) error {
+	statement, args := insertLine+outcome, []any{run, c.Line.Seq, c.Line.Text, c.Line.Private}
+	if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 {
+		var names, scopes, keys, digests []string
+		var blobs [][]byte
+		for name, data := range c.Blobs {
+			names, blobs = append(names, name), append(blobs, data)
+		}
+		for _, claim := range c.Claim {
+			scopes, keys, digests = append(scopes, claim.Scope), append(keys, claim.Key), append(digests, claim.Values)
+		}
+		statement = insertLine + withTheLine + outcome
+		args = append(args, names, blobs, claimIDs(c.Claim), scopes, keys, digests, claimIDs(c.Free), claimIDs(c.Verify), c.Summary)
+	}
+	var follows, inserted bool
+	switch err := db.QueryRow(ctx, statement, args...).Scan(&follows, &inserted); {
+	case err != nil:
+		return err
+	case !follows:
+		return fmt.Errorf("record %d of run %s is gone, as after a restore from a backup", c.Line.Seq-1, run)
+	case !inserted:
+		return store.ErrBehind
+	}
+	return nil
+}
+
+// Lines implements store.Store.
+func (s *Store) Lines(ctx context.Context, run string, after int, visit func(store.Line) error) error {
+	const pageSize = 500
+	for {
+		var page []store.Line
+		err := s.persist(ctx, func(ctx context.Context, _ bool) (err error) {
+			rows, _ := s.pool.Query(ctx, `SELECT seq, text, private FROM lines WHERE run = $1 AND seq > $2 AND seq <= $2 + $3 ORDER BY seq`, run, after, pageSize)
+			page, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (line store.Line, err error) {
+				err = row.Scan(&line.Seq, &line.Text, &line.Private)
+				return line, err
+			})
+			return err
+		})
+		for i := 0; err == nil && i < len(page); i++ {
+			err = visit(page[i])
+		}
+		if err != nil || len(page) < pageSize {
+			return err
+		}
+		after += pageSize
+	}
+}
+
+// Blob implements store.Store.
+func (s *Store) Blob(ctx context.Context, run, name string) (data []byte, err error) {
+	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
+		err := s.pool.QueryRow(ctx, `SELECT data FROM blobs WHERE run = $1 AND name = $2`, run, name).Scan(&data)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return fmt.Errorf("%s of run %s is %w", name, run, store.ErrNotFound)
+		}
+		return err
+	})
+	return data, err
+}
+
+// Runs implements store.Store.
+func (s *Store) Runs(ctx context.Context) (runs []store.Listed, err error) {
+	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
+		rows, _ := s.pool.Query(ctx, `SELECT id, CASE WHEN summary_seq = (SELECT max(seq) FROM lines WHERE run = id) THEN summary END
+			FROM runs ORDER BY number DESC`)
+		runs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[store.Listed])
+		return err
+	})
+	return runs, err
+}

@@ -1,0 +1,118 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/pgtest"
+	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/internal/store/storetest"
+)
+
+func mustOpen(t *testing.T, url string) *Store {
+	s, err := Open(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func line(seq int, text string) store.Change {
+	return store.Change{Line: store.Line{Seq: seq, Text: []byte(text)}}
+}
+
+func TestStore(t *testing.T) {
+	server := pgtest.Start(t, "synchronous_commit=off")
+	fresh := func(t *testing.T) string { return server.URL(server.NewDatabase(t)) }
+
+	t.Run("conformance", func(t *testing.T) {
+		storetest.Run(t, func(t *testing.T) storetest.Opener {
+			url := fresh(t)
+			return func() store.Store { return mustOpen(t, url) }
+		})
+	})
+
+	t.Run("racing creators share one identity", func(t *testing.T) {
+		url := fresh(t)
+		var group sync.WaitGroup
+		for range 6 {
+			group.Go(func() {
+				if s, err := Open(t.Context(), url); assert.NoError(t, err) {
+					s.Close()
+				}
+			})
+		}
+		group.Wait()
+		var identities int
+		require.NoError(t, mustOpen(t, url).pool.QueryRow(t.Context(), "SELECT count(*) FROM store").Scan(&identities))
+		assert.Equal(t, 1, identities)
+	})
+
+	t.Run("migration", func(t *testing.T) {
+		url := fresh(t)
+		mustOpen(t, url)
+		_, err := open(t.Context(), url, append(migrations(), "CREATE TABLE later (); no such statement"))
+		require.Error(t, err)
+		later, err := open(t.Context(), url, append(migrations(), "CREATE TABLE later ()"))
+		require.NoError(t, err, "a failed migration must leave nothing behind")
+		later.Close()
+		_, err = Open(t.Context(), url)
+		assert.ErrorContains(t, err, "upgrade Countersign")
+	})
+
+	t.Run("what goes with a run goes with its authorization", func(t *testing.T) {
+		s, first := mustOpen(t, fresh(t)), line(1, "first")
+		var long string
+		for range 400 {
+			long += rand.Text()
+		}
+		first.Claim = []store.Claim{{Scope: "s", Key: long}}
+		full := errors.New("the queue is full")
+		failing := s.OnCreate(func(context.Context, pgx.Tx, string) error { return full })
+		require.ErrorIs(t, failing.Create(t.Context(), store.Run{ID: "r", Nonce: "n"}, first), full)
+		assert.NoError(t, s.Create(t.Context(), store.Run{ID: "r", Nonce: "n"}, first))
+	})
+
+	t.Run("a commit whose answer is lost is made once", func(t *testing.T) {
+		s := mustOpen(t, fresh(t))
+		require.NoError(t, s.Create(t.Context(), store.Run{ID: "r"}, line(1, "first")))
+		cutOffAfter := func(landed, mine store.Change) error {
+			lost := false
+			return s.write(t.Context(), "r", mine.Line, func(ctx context.Context) error {
+				if lost {
+					return change(ctx, s.pool, "r", mine)
+				}
+				lost = true
+				require.NoError(t, change(ctx, s.pool, "r", landed))
+				return io.ErrUnexpectedEOF
+			})
+		}
+		assert.NoError(t, cutOffAfter(line(2, "mine"), line(2, "mine")))
+		assert.ErrorIs(t, cutOffAfter(line(3, "theirs"), line(3, "mine")), store.ErrBehind)
+		assert.ErrorContains(t, s.Append(t.Context(), "r", line(5, "after a gap")), "record 4 of run r is gone")
+	})
+
+	t.Run("a crash of the server loses nothing and is waited out", func(t *testing.T) {
+		s := mustOpen(t, fresh(t))
+		require.NoError(t, s.Create(t.Context(), store.Run{ID: "r"}, line(1, "first")))
+		require.NoError(t, s.Append(t.Context(), "r", line(2, "not marked durable")))
+		server.Stop()
+		impatient := *s
+		impatient.patience = 0
+		_, err := impatient.Facts(t.Context())
+		require.ErrorContains(t, err, "check that the server is up")
+		assert.NotContains(t, err.Error(), server.Password)
+
+		appended := make(chan error)
+		go func() { appended <- s.Append(t.Context(), "r", line(3, "third")) }()
+		server.Restart(t)
+		assert.NoError(t, <-appended)
+	})
+}
