@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ var (
 )
 
 func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error {
-	best, bestRegular := fit{row: -1}, false
+	best, mostAlike := fit{row: -1}, 0
 	for _, delimiter := range delimiters {
 		trial := start
 		trial.delimiter = delimiter
@@ -81,16 +82,15 @@ func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error
 		if f.row < 0 {
 			continue
 		}
-		// Without names to go by, a delimiter that splits all rows alike is
-		// likelier than one that merely occurs in a value.
-		regular := f.width > 1 && len(rows[f.row].Cells) == len(rows[min(f.row+1, len(rows)-1)].Cells) &&
-			len(rows[f.row].Cells) == len(rows[0].Cells)
+		// Without names to go by, the delimiter that splits the most rows alike
+		// is likelier than one that merely occurs in a title or a value.
+		alike := splitAlike(rows[f.row:])
 		better := f.beats(best)
-		if f.names == 0 && best.names == 0 && regular != bestRegular {
-			better = regular
+		if f.names == 0 && best.names == 0 && alike != mostAlike {
+			better = alike > mostAlike
 		}
 		if best.row < 0 || better {
-			best, bestRegular = f, regular
+			best, mostAlike = f, alike
 			d.Above, d.Header, d.scanner = rows[:f.row], rows[f.row], start
 			d.scanner.delimiter = delimiter
 		}
@@ -113,6 +113,22 @@ func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error
 		return !strings.HasPrefix(c.Text, " ")
 	})
 	return malformed(d.Header)
+}
+
+// splitAlike counts the rows as wide as the first, less those that are not.
+func splitAlike(rows []Row) int {
+	if len(rows[0].Cells) == 1 {
+		return math.MinInt
+	}
+	n := 0
+	for _, row := range rows {
+		if len(row.Cells) == len(rows[0].Cells) && malformed(row) == nil {
+			n++
+		} else {
+			n--
+		}
+	}
+	return n
 }
 
 // head returns the rows among which the header must be.
