@@ -66,6 +66,25 @@ func (s Still) Describe(ctx context.Context, c Control) (*screen.Look, error) {
 	return s.sight.look(found{role: c.Role, bounds: c.Bounds, evidence: label}, c.Caption, marks)
 }
 
+// ControlAt returns the bounds and the caption of what is drawn at a point, for
+// a screen whose tree has no control there.
+func (s Still) ControlAt(ctx context.Context, p image.Point) (bounds image.Rectangle, caption string, err error) {
+	const tallestButton, reach = 80, 20
+	layout, dot := s.sight.frame.Layout(), image.Rectangle{Min: p, Max: p.Add(image.Pt(1, 1))}
+	bounds = dot.Inset(-reach)
+	if box, ok := layout.BoxAround(dot); ok && box.Dy() <= tallestButton {
+		bounds = box
+	} else if i := slices.IndexFunc(layout.Phrases, func(r image.Rectangle) bool { return pixel.Gap(r, dot) <= 4 }); i >= 0 {
+		bounds = layout.Phrases[i]
+	}
+	texts, err := s.sight.readAt(ctx, layout.PhrasesIn(bounds), ocr.Usual)
+	// OCR makes a letter or two of an icon.
+	if len(texts) == 1 && len(texts[0]) > 2 {
+		caption = texts[0]
+	}
+	return bounds, caption, err
+}
+
 func nearer(to image.Rectangle) func(a, b image.Rectangle) int {
 	return func(a, b image.Rectangle) int { return pixel.Gap(a, to) - pixel.Gap(b, to) }
 }

@@ -83,7 +83,7 @@ func (d *draft) explain(c change, cell oracle.Cell) term {
 			return t
 		}
 	}
-	if text := d.compose(cell.Text); text != t.value {
+	if text := Template(cell.Text, d.Values); text != t.value {
 		t.value, t.source = text, composed
 		return t
 	}
@@ -108,10 +108,10 @@ func (d *draft) pointsAtInserted(cell oracle.Cell) bool {
 	})
 }
 
-// compose returns text with the item's values, where they stand as whole
-// words, turned into expressions.
-func (d *draft) compose(text string) string {
-	values := slices.SortedStableFunc(slices.Values(d.Values), func(a, b Value) int { return len(b.Text) - len(a.Text) })
+// Template returns text as a workflow would state it: each of values that
+// stands in it as whole words becomes an expression, and the rest is escaped.
+func Template(text string, values []Value) string {
+	values = slices.SortedStableFunc(slices.Values(values), func(a, b Value) int { return len(b.Text) - len(a.Text) })
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(text) && (text[i] >= 0x80 || identifier.MatchString("_"+text[i:i+1]))
 	}
