@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// maxCell stays under the 32,767 characters that a spreadsheet's cell holds.
+const maxCell = 32000
+
+func writeCSV(w io.Writer, s source) error {
+	evidence := map[int][]byte{}
+	r, err := s.load(func(item int, rec record) {
+		if len(evidence[item]) <= maxCell {
+			evidence[item] = append(evidence[item], evidenceWords(rec)...)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	out := csv.NewWriter(w)
+	write := func(cells ...string) {
+		for i, cell := range cells {
+			cells[i] = inert(cell)
+		}
+		_ = out.Write(cells) // Error reports it
+	}
+	fields := fieldNames(r.state.Opening.Fields, r.row(1))
+	header := []string{"run", "key", "outcome", "reason", "decided", "writes", "confirmed"}
+	for _, name := range fields {
+		header = append(header, "item."+name)
+	}
+	write(append(header, "evidence")...)
+	for _, it := range r.items() {
+		cells := []string{
+			r.result.Run, it.Key, string(it.Outcome), it.Why, strconv.FormatBool(it.Decided), strconv.Itoa(len(it.Writes)), strconv.Itoa(it.Confirmed),
+		}
+		for _, name := range fields {
+			if r.locked && it.Number != journal.After {
+				cells = append(cells, encrypted)
+			} else {
+				cells = append(cells, spell(it.row[name]))
+			}
+		}
+		write(append(cells, strings.TrimPrefix(string(evidence[it.Number]), " | "))...)
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// evidenceWords is what one record adds to its item's evidence.
+func evidenceWords(rec record) string {
+	var words strings.Builder
+	switch v := rec.values; rec.Kind {
+	case journal.Intent:
+		fmt.Fprintf(&words, " | %s: %s tier, target %s", rec.Step, rec.Tier, rec.Target)
+		if rec.Undoes != 0 {
+			words.WriteString(", undoing an earlier write")
+		}
+		if v.Action != "" {
+			words.WriteString(", " + v.Action)
+		}
+		for _, found := range v.Found {
+			words.WriteString("; identity: " + lookupWords(found))
+		}
+	case journal.Skipped:
+		fmt.Fprintf(&words, " | %s: already in place, nothing sent", rec.Step)
+	case journal.Delivered:
+		fmt.Fprintf(&words, "; delivery: %s", rec.Delivery)
+	case journal.Settled:
+		fmt.Fprintf(&words, "; verdict: %s", rec.Verdict)
+		for _, o := range v.Observed {
+			for _, c := range o.Changes {
+				c.Surface = cmp.Or(c.Surface, o.Surface)
+				words.WriteString("; " + c.Describe(nil))
+			}
+			for _, problem := range o.Problems {
+				fmt.Fprintf(&words, "; problem in %s: %s", o.Surface, problem)
+			}
+		}
+	}
+	return words.String()
+}
+
+// inert keeps a spreadsheet from reading a cell as a formula. A negative
+// number is none, and must still add up.
+func inert(cell string) string {
+	cell = clip(legible(cell), maxCell)
+	start := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	if !isNumber(cell) && (strings.IndexAny(start, "=+-@＝＋－＠") == 0 || strings.IndexAny(cell, "\t\n") == 0) {
+		return "'" + cell
+	}
+	return cell
+}

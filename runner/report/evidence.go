@@ -1,0 +1,268 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// A page has room for the evidence of so many items and writes. An item shows
+// at most maxSteps steps, besides writes that were not plainly confirmed.
+const (
+	maxCards  = 200
+	maxWrites = 1000
+	maxSteps  = 100
+)
+
+// A card is an item with its evidence.
+type card struct {
+	item
+	Fields []pair
+	Steps  []*step
+	// Omitted counts the steps that found no room.
+	Omitted int
+	Open    bool
+}
+
+// Work gives the page the card's item.
+func (c *card) Work() item { return c.item }
+
+// A step is a write, a read, a write that was skipped, or the reason for a stop.
+type step struct {
+	Name, Label, Tone, When string
+	Facts                   []pair
+	Lookups                 []lookup
+	Diffs                   []diff
+	Actions                 []actuate.Step
+	Screenshots             []screenshot
+
+	planned []journal.Planned
+	images  []journal.Image
+}
+
+// A lookup is a search for records, and what it found.
+type lookup struct {
+	Words   string
+	Records [][]pair
+}
+
+// choose splits items into those whose evidence is shown, the neediest first,
+// and the rest, which stay in order.
+func choose(items []item) (cards []*card, rest []item) {
+	ranked := slices.Clone(items)
+	slices.SortStableFunc(ranked, func(a, b item) int { return b.attention() - a.attention() })
+	chosen, writes := map[int]bool{}, 0
+	for _, it := range ranked {
+		if len(cards) == maxCards || writes >= maxWrites {
+			break
+		}
+		if it.Phase != journal.Waiting || len(items) <= maxCards {
+			chosen[it.Number], writes = true, writes+min(len(it.Writes), maxSteps)
+			open := (it.attention() > 0 && len(cards) < 10) || (len(items) <= 3 && it.Phase != journal.Waiting)
+			cards = append(cards, &card{item: it, Open: open})
+		}
+	}
+	return cards, slices.DeleteFunc(items, func(it item) bool { return chosen[it.Number] })
+}
+
+// gather reads the cards' evidence, and returns their writes by Seq.
+func (r *run) gather(cards []*card) (map[int]*step, error) {
+	byItem, writes := map[int32]*card{}, map[int]*step{}
+	for _, c := range cards {
+		c.Fields = pairsOf(r.state.Opening.Fields, c.row)
+		byItem[int32(c.Number)] = c
+	}
+	err := r.reread(func(m mark) bool { return byItem[m.item] != nil }, func(m mark, rec record) {
+		c, w := byItem[m.item], r.state.Writes[int(m.write)]
+		if rec.Kind == journal.Delivered || rec.Kind == journal.Settled {
+			if s := writes[w.Seq]; s != nil {
+				s.follow(rec)
+			}
+			return
+		}
+		s := r.stepOf(rec, w)
+		switch notable := rec.Kind == journal.Stopped || (w != nil && (w.Verdict != journal.Confirmed && w.Verdict != journal.Trusted)); {
+		case s == nil:
+		case len(c.Steps) >= maxSteps && !notable:
+			c.Omitted++
+		default:
+			if c.Steps = append(c.Steps, s); rec.Kind == journal.Intent {
+				writes[rec.Seq] = s
+			}
+		}
+	})
+	budget := imageBudget
+	for _, c := range cards {
+		for _, s := range c.Steps {
+			for _, image := range s.images {
+				s.Screenshots = append(s.Screenshots, r.screenshot(image, &budget))
+			}
+		}
+	}
+	return writes, err
+}
+
+// stepOf returns the step that a record begins, or nil.
+func (r *run) stepOf(rec record, w *journal.Write) *step {
+	s := &step{Name: rec.Step, When: utc(rec.Time), Tone: "idle", planned: rec.values.Planned}
+	switch rec.Kind {
+	case journal.Intent:
+		s.Label, s.Tone = verdictLabel(w), verdictTone(w)
+		s.note("Sent through", fmt.Sprintf("%s of %s (%s tier)", tierWords(rec.Tier), rec.Target, rec.Tier))
+		s.note("Action", rec.values.Action)
+		if undone := r.state.Writes[rec.Undoes]; undone != nil {
+			s.note("Purpose", "Undoes step "+undone.Step)
+		}
+		if w.Delivery == "" {
+			s.note("Delivery", deliveryWords(""))
+		}
+		if w.Ruling != "" {
+			s.note("Signed decision", rulingLabel(w.Ruling)+" ("+w.ID()+")")
+		}
+	case journal.Read:
+		s.Label = "Read only"
+	case journal.Skipped:
+		s.Label = "Already in place; nothing sent"
+	case journal.Stopped:
+		s.Name, s.Label, s.Tone = cmp.Or(s.Name, "The item"), "Stopped here", "warn"
+		s.note("Why", withDetail(rec.Reason, rec.values.Detail))
+	default:
+		return nil
+	}
+	if rec.Encrypted != nil && r.locked {
+		s.note("Values", encrypted)
+	}
+	for _, found := range rec.values.Found {
+		s.Lookups = append(s.Lookups, lookupOf(found))
+	}
+	s.Diffs = effectDiffs(s.planned, rec.values.Observed)
+	return s
+}
+
+// follow adds what became of a write. A resumed run may settle one again.
+func (s *step) follow(rec record) {
+	said := withDetail(rec.Reason, rec.values.Detail)
+	if rec.Kind == journal.Delivered {
+		s.note("Delivery", deliveryWords(rec.Delivery))
+		s.note("Answer", said)
+		s.Actions, s.images = rec.values.Steps, rec.Images
+		return
+	}
+	s.note("Checked", utc(rec.Time)+": "+cmp.Or(said, settledWords(rec.Verdict)))
+	if len(rec.values.Observed) > 0 {
+		s.Diffs = effectDiffs(s.planned, rec.values.Observed)
+	}
+}
+
+func (s *step) note(name, text string) {
+	if text != "" {
+		s.Facts = append(s.Facts, pair{name, clip(text, maxValue)})
+	}
+}
+
+func lookupOf(found journal.Found) lookup {
+	const shown = 5
+	l := lookup{Words: lookupWords(found)}
+	if len(found.Records) > shown {
+		l.Words += fmt.Sprintf(" (the first %d are shown)", shown)
+	}
+	for _, record := range found.Records[:min(len(found.Records), shown)] {
+		var cells []pair
+		for _, cell := range record {
+			if cell.Text != "" {
+				cells = append(cells, pair{cell.Column, clip(cell.Text, maxValue)})
+			}
+		}
+		l.Records = append(l.Records, cells)
+	}
+	return l
+}
+
+func lookupWords(found journal.Found) string {
+	var words strings.Builder
+	fmt.Fprintf(&words, "%s has %s with %s", found.Surface, count(len(found.Records), "record"), oracle.Describe(found.Where))
+	if len(found.Has) > 0 {
+		fmt.Fprintf(&words, "; required: %s", oracle.Describe(found.Has))
+	}
+	return clip(words.String(), maxValue)
+}
+
+func tierWords(tier gate.Tier) string {
+	switch tier {
+	case gate.API:
+		return "The programming interface"
+	case gate.GUI:
+		return "The web pages"
+	}
+	return "The windows"
+}
+
+func deliveryWords(d actuate.Delivery) string {
+	switch d {
+	case actuate.NotSent:
+		return "Not sent: it never reached the system."
+	case actuate.Refused:
+		return "Refused: the system said that it did nothing."
+	case actuate.Acknowledged:
+		return "Acknowledged: the system said that it was done."
+	case actuate.Unknown:
+		return "Unknown: there was no clear answer."
+	}
+	return "Unknown: the run ended before it recorded an answer."
+}
+
+func settledWords(v journal.Verdict) string {
+	switch v {
+	case journal.Confirmed:
+		return "the records hold exactly what was intended"
+	case journal.Absent:
+		return "nothing changed"
+	case journal.Trusted:
+		return "the records were not read"
+	}
+	return string(v)
+}
+
+func verdictLabel(w *journal.Write) string {
+	switch {
+	case w.UndoneBy != nil && w.UndoneBy.Done():
+		return "Made, then undone"
+	case w.Ruling == gate.Accept:
+		return "Accepted by decision"
+	case w.Ruling == gate.Resend:
+		return "Ruled not made"
+	case w.Ruling == gate.Abandon:
+		return "Abandoned by decision"
+	case w.Held:
+		return "Made, but something else changed too"
+	case w.Verdict == journal.Confirmed:
+		return "Confirmed"
+	case w.Verdict == journal.Trusted:
+		return "Taken on trust"
+	case w.Verdict == journal.Absent:
+		return "Not made"
+	case w.Verdict == journal.Conflicting:
+		return "Not as intended"
+	}
+	return "Not confirmed"
+}
+
+func verdictTone(w *journal.Write) string {
+	switch {
+	case w.InDoubt():
+		return "bad"
+	case w.Ruling != "":
+		return "decided"
+	case w.Verdict == journal.Trusted:
+		return "info"
+	case w.Verdict == journal.Confirmed && w.UndoneBy == nil:
+		return "good"
+	}
+	return "warn"
+}

@@ -1,0 +1,104 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// A moment is one line of who did what, and when.
+type moment struct{ What, Who, When string }
+
+type decision struct {
+	Ruling, Subjects, Reason, Approver, When string
+}
+
+func (r *run) remember(rec record) {
+	add := func(what, who string) {
+		if len(r.history) < maxListed {
+			r.history = append(r.history, moment{what, who, utc(rec.Time)})
+		}
+	}
+	switch o := rec.Opening; rec.Kind {
+	case journal.Opened, journal.Refused:
+		r.history = []moment{
+			{"Workflow sealed", signer(o.Sealer, "No valid seal"), ""},
+			{"Items approved", signer(o.Approver, "No approval"), utc(o.Approved)},
+		}
+		if rec.Kind == journal.Refused {
+			// The gate may have refused the very signatures, so they are only claims.
+			r.history[0].What, r.history[1].What = "Seal presented", "Approval presented"
+			add("Run refused", "Runner "+o.Runner.String())
+		} else if rec.Process != nil {
+			add("Run started", operator(rec.Process)+", as runner "+o.Runner.String())
+		} else {
+			add("Run started", "Runner "+o.Runner.String())
+		}
+	case journal.Joined:
+		add(purposeLabel(rec.Process.Purpose), operator(rec.Process))
+	case journal.Canceled:
+		add("Asked to stop", rec.Reason)
+	case journal.Decided:
+		d := rec.Decision
+		add("Decision recorded", d.Approver.String())
+		r.decisions = append(r.decisions, decision{
+			rulingLabel(d.Ruling), clip(strings.Join(d.Subjects, ", "), maxValue), d.Reason, d.Approver.String(), utc(rec.Time),
+		})
+	case journal.Closed:
+		add("Run ended", closingWords(rec.Audit))
+	}
+}
+
+func signer(s *gate.Signer, otherwise string) string {
+	if s == nil {
+		return otherwise
+	}
+	return s.String()
+}
+
+func operator(p *journal.Process) string {
+	return fmt.Sprintf("%s on %s", cmp.Or(p.User, "A process"), cmp.Or(p.Host, "an unnamed machine"))
+}
+
+func purposeLabel(p journal.Purpose) string {
+	switch p {
+	case journal.Resume:
+		return "Run resumed"
+	case journal.Rollback:
+		return "Rollback started"
+	case journal.Reconcile:
+		return "Doubts reviewed"
+	case journal.Submit:
+		return "Handed to workers"
+	case journal.Work:
+		return "Worker joined"
+	}
+	return "Work began"
+}
+
+func rulingLabel(ruling gate.Ruling) string {
+	switch ruling {
+	case gate.Resend:
+		return "It did not happen; send it again"
+	case gate.Accept:
+		return "Accept what was found"
+	case gate.Abandon:
+		return "Abandon the item"
+	case gate.Release:
+		return "Let another run take the item"
+	}
+	return string(ruling)
+}
+
+func closingWords(a *journal.Audit) string {
+	switch {
+	case a == nil:
+		return "No closing audit"
+	case a.Unreadable:
+		return "The closing audit could not read every system"
+	}
+	return "Closing audit of " + count(a.Records, "record")
+}

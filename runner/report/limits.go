@@ -1,0 +1,70 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// limits say how far a run's checks reach.
+type limits struct {
+	Watched, Unwatched string
+	Audits             string
+	Waivers            []string
+	BlindSpots         []string
+}
+
+func (r *run) limits() limits {
+	o := r.state.Opening
+	var l limits
+	var watched, unwatched []string
+	for _, w := range o.Watched {
+		if w.Ignored {
+			unwatched = append(unwatched, w.Surface)
+		} else {
+			watched = append(watched, fmt.Sprintf("%s (%s)", w.Surface, count(w.Records, "record")))
+		}
+	}
+	l.Watched, l.Unwatched, l.Audits = strings.Join(watched, ", "), strings.Join(unwatched, ", "), r.auditWords()
+	for _, w := range o.Waivers {
+		l.Waivers = append(l.Waivers, waiverWords(w))
+	}
+	if o.Rigor != journal.Governed {
+		l.BlindSpots = append(l.BlindSpots, "Anything that changed besides the intended records: this run made no audit.")
+	}
+	l.BlindSpots = append(l.BlindSpots,
+		"Anything that reached a system after the closing audit.",
+		"Any system that is not listed as watched.",
+		"An edit that someone made in the moment between this run's reading of a record and its write, if the write erased it and did not carry the value that it expected to replace.")
+	l.BlindSpots = append(l.BlindSpots, o.Warnings...)
+	return l
+}
+
+func (r *run) auditWords() string {
+	if r.state.Opening.Rigor != journal.Governed {
+		return "None."
+	}
+	words := fmt.Sprintf("Everything watched was read %s.", plural(r.result.Audits, "once", count(r.result.Audits, "time")))
+	if gap := r.result.LargestAuditGap; gap > 0 {
+		words += fmt.Sprintf(" The largest gap between two audits was %s.", count(gap, "write"))
+	}
+	if c := r.state.Closing; c != nil && !c.Unreadable && r.result.Writes > 0 {
+		words += fmt.Sprintf(" The closing audit came at least %s after the last write.", r.state.Opening.Quiet)
+	}
+	return words
+}
+
+func waiverWords(w journal.Waiver) string {
+	switch w.Kind {
+	case "ignore":
+		return fmt.Sprintf("In %s, changes to “%s” are ignored.", w.On, w.What)
+	case "foreign":
+		return fmt.Sprintf("In %s, a change counts as someone else's when: %s", w.On, w.What)
+	case "any":
+		return fmt.Sprintf("In %s, step %s may leave any value in “%s”.", w.On, w.Step, w.What)
+	case "generated":
+		return fmt.Sprintf("In %s, the system fills in “%s” itself.", w.On, w.What)
+	}
+	return fmt.Sprintf("In %s: %s %s", w.On, w.Kind, w.What)
+}

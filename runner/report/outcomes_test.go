@@ -1,0 +1,115 @@
+package report_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/report"
+)
+
+// An ending is one way for a run to go, and what its reports must say.
+type ending struct {
+	name    string
+	outcome journal.Outcome
+	build   func(*builder)
+	says    []string
+}
+
+func strayChange(b *builder) int {
+	change := journal.Change{Surface: "db.orders", Key: []string{"id"}, Before: recordOf("id", "Z-9", "total", "5.00"), After: recordOf("id", "Z-9", "total", "7.77")}
+	return b.add(journal.Entry{Kind: journal.Audited, Audit: &journal.Audit{Unexplained: 1}, Reason: "db.orders changed"},
+		&journal.Values{Unexplained: []journal.Change{change}})
+}
+
+func endings() []ending {
+	begin := func(b *builder) *builder { return b.open().mark(journal.Started, 1) }
+	second := func(b *builder) *builder { return b.open().finish(1, 1).mark(journal.Started, 2) }
+	return []ending{
+		{"verified", journal.Verified, func(b *builder) { b.open().finish(1, 3).close() }, []string{
+			"All 3 items are done and verified", "Nothing needs doing", "author (key ", "controller (key ", "2026-04-03 08:00:00 UTC", "clerk on office",
+			"updated_at", "db.sessions", "after the closing audit", "the role can also write", "largest gap between two audits was 1 write",
+		}},
+		{"refused", journal.RejectedPolicy, func(b *builder) {
+			b.opening.Approver = nil
+			b.add(journal.Entry{Kind: journal.Refused, Opening: &b.opening, Failures: []gate.Failure{
+				{Check: gate.CheckSeal, Message: "the sealer is not trusted"}, {Check: gate.CheckInputs, Message: "item 2 is over the cap"},
+			}}, nil)
+		}, []string{"nothing was sent", "the sealer is not trusted", "item 2 is over the cap", "No approval"}},
+		{"halted", journal.HaltedBeforeEffect, func(b *builder) { begin(b).stop(1, journal.ByHalt, "the customer differs").close() },
+			[]string{"halted before it changed anything", "the customer differs", "countersign resume r-7"}},
+		{"canceled", journal.CanceledOutcome, func(b *builder) { begin(b).mark(journal.Canceled, 0).stop(1, journal.ByCancel, "interrupted").close() },
+			[]string{"was canceled", "Asked to stop"}},
+		{"platform", journal.FailedPlatform, func(b *builder) { begin(b).stop(1, journal.ByPlatform, "db is locked").close() },
+			[]string{"technical fault", "db is locked"}},
+		{"partial", journal.PartiallyCompleted, func(b *builder) {
+			second(b).refund(2, write{})
+			b.stop(2, journal.ByHalt, "the mail was refused").close()
+		}, []string{"1 of 3 items verified", "of which partly done", "countersign rollback r-7"}},
+		{"rolled_back", journal.RolledBackOutcome, func(b *builder) {
+			seq := second(b).refund(2, write{})
+			b.stop(2, journal.ByHalt, "the mail was refused").close().join(journal.Rollback).refund(2, write{undoes: seq})
+			b.mark(journal.RolledBack, 2).close()
+		}, []string{"was undone", "Rollback started", "1 item that had finished stands"}},
+		{"conflicting", journal.ReconciliationRequired, func(b *builder) {
+			second(b).refund(2, write{verdict: journal.Conflicting, paid: "125.00"})
+			b.stop(2, journal.ByDoubt, "refund: db.refunds is not as declared").close()
+		}, []string{"does not hold what was intended", "D8", "125.00", "Do not enter this work again", "countersign reconcile r-7"}},
+		{"unknown", journal.ReconciliationRequired, func(b *builder) {
+			begin(b).refund(1, write{verdict: journal.Unknown})
+			b.close()
+		}, []string{"not known whether a change was made", "nothing changed"}},
+		{"killed", journal.ReconciliationRequired, func(b *builder) {
+			begin(b).add(journal.Entry{Kind: journal.Intent, Item: 1, Step: "refund", Tier: gate.API, Target: "shop"}, nil)
+		}, []string{"not known whether a change was made", "D3"}},
+		{"unaudited", journal.ReconciliationRequired, func(b *builder) { b.open().finish(1, 3) }, []string{"final check is missing", "countersign resume r-7"}},
+		{"unexplained", journal.ReconciliationRequired, func(b *builder) {
+			strayChange(b.open().finish(1, 1))
+			b.close()
+		}, []string{"cannot explain", "D7.1", "Z-9", "7.77"}},
+		{"decided", journal.Verified, func(b *builder) {
+			seq := strayChange(b.open().finish(1, 1))
+			b.close().decide(gate.Accept, fmt.Sprintf("D%d.1", seq), "a price correction").join(journal.Resume).finish(2, 3).close()
+		}, []string{"after a person stepped in", "Rests on 1 signed decision", "a price correction", "Resumed once", "7.77"}},
+		{"demo", journal.CompletedUnverified, func(b *builder) {
+			b.opening.Rigor, b.opening.Profile, b.opening.Approver, b.opening.Watched = journal.Trusting, gate.Demo, nil, nil
+			b.open()
+			for item := 1; item <= 3; item++ {
+				b.mark(journal.Started, item).refund(item, write{verdict: journal.Trusted})
+				b.mark(journal.Finished, item)
+			}
+			b.close()
+		}, []string{"nothing was verified", "Demo run", "Completed, not verified", "Do not rely on this run"}},
+		{"shared", journal.Verified, func(b *builder) {
+			b.opening.Done = []journal.Done{{Key: "A-0", Run: "r-6"}}
+			b.open().finish(1, 3).add(journal.Entry{Kind: journal.Closed, Audit: &journal.Audit{Foreign: 1}},
+				&journal.Values{Foreign: []journal.Change{{Surface: "db.orders", After: recordOf("id", "N-55")}}})
+		}, []string{"1 change by other people", "N-55", "1 item left out as already done"}},
+	}
+}
+
+func (e ending) run(t *testing.T) *builder {
+	b := refunds(t, "1200.10", "12.50", "-0.20")
+	e.build(b)
+	require.Equal(t, e.outcome, b.state.Result().Outcome)
+	return b
+}
+
+func TestEveryEndingIsToldInPlainWords(t *testing.T) {
+	for _, e := range endings() {
+		t.Run(e.name, func(t *testing.T) {
+			b := e.run(t)
+			for _, format := range []report.Format{report.HTML, report.Markdown} {
+				text := b.report(format)
+				for _, words := range append(e.says, string(e.outcome)) {
+					assert.Contains(t, text, words, format)
+				}
+				assert.Equal(t, text, b.report(format), "the same folder gives the same bytes")
+			}
+		})
+	}
+}

@@ -1,0 +1,205 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// A verdict is a run's outcome in plain words.
+type verdict struct {
+	Headline, Meaning, Tone string
+	// Reason is the journal's own account, unless another section gives it in full.
+	Reason string
+	// Marks are what a reviewer should know beside the outcome.
+	Marks []remark
+	Next  []advice
+}
+
+// A remark points to the section that says more.
+type remark struct{ Text, Section string }
+
+type advice struct{ Text, Command string }
+
+func outcomeLabel(outcome journal.Outcome) string {
+	switch outcome {
+	case journal.RejectedPolicy:
+		return "Refused"
+	case journal.HaltedBeforeEffect:
+		return "Halted, no change"
+	case journal.CanceledOutcome:
+		return "Canceled"
+	case journal.FailedPlatform:
+		return "Could not run"
+	case journal.PartiallyCompleted:
+		return "Partly done"
+	case journal.RolledBackOutcome:
+		return "Rolled back"
+	case journal.CompletedUnverified:
+		return "Not verified"
+	}
+	return groupOf(outcome).label()
+}
+
+func (r *run) verdict() verdict {
+	v := verdict{Tone: groupOf(r.result.Outcome).tone(), Marks: r.remarks(), Next: r.advise()}
+	items, done := len(r.result.Items), r.itemsThatEnded(journal.Verified)
+	untouched := "No change of this run is in the watched systems, and nothing is in doubt."
+	if r.state.Opening.Rigor == journal.Trusting {
+		untouched = "No system said that it made a change. This run did not look for itself."
+	}
+	switch r.result.Outcome {
+	case journal.Verified:
+		v.Headline, v.Meaning = r.verifiedWords()
+	case journal.RejectedPolicy:
+		v.Headline, v.Tone = "The run was refused, and nothing was sent", "warn"
+		v.Meaning = fmt.Sprintf("It failed %s before it could start, so it changed nothing.", count(len(r.result.Failures), "check"))
+	case journal.HaltedBeforeEffect:
+		v.Headline, v.Meaning = "The run halted before it changed anything", "A check, a rule of the workflow or the system itself said no. "+untouched
+	case journal.CanceledOutcome:
+		v.Headline, v.Meaning = "The run was canceled before it changed anything", untouched
+	case journal.FailedPlatform:
+		v.Headline, v.Meaning = "A technical fault stopped the run before it changed anything", untouched
+	case journal.PartiallyCompleted:
+		v.Headline, v.Meaning = r.partialWords()
+	case journal.RolledBackOutcome:
+		undone := r.itemsThatEnded(journal.RolledBackOutcome)
+		v.Headline = "The unfinished work was undone"
+		v.Meaning = fmt.Sprintf("The changes made for %s were reversed by further writes, which were checked like any other.", count(undone, "item"))
+		if done > 0 {
+			v.Meaning += fmt.Sprintf(" The %s that had finished %s.", count(done, "item"), plural(done, "stands", "stand"))
+		}
+	case journal.CompletedUnverified:
+		v.Headline = "The run finished, but nothing was verified"
+		v.Meaning = fmt.Sprintf("It went through %s and took each system at its word. It is no evidence that any change was saved.", count(items, "item"))
+		if r.state.Opening.Rigor == journal.Readback {
+			v.Meaning = fmt.Sprintf("It went through %s and read back the records that it meant to change, but never checked whether anything else changed.", count(items, "item"))
+		}
+	default:
+		v.Headline, v.Meaning = r.doubtWords()
+	}
+	if len(r.result.Failures) == 0 && r.result.Doubts == 0 && !slices.Contains([]journal.Outcome{journal.CompletedUnverified, journal.RolledBackOutcome}, r.result.Outcome) {
+		v.Reason = clip(r.result.Reason, maxValue)
+	}
+	return v
+}
+
+func (r *run) itemsThatEnded(outcome journal.Outcome) (n int) {
+	for _, result := range r.result.Items {
+		if result.Outcome == outcome {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *run) verifiedWords() (headline, meaning string) {
+	items := len(r.result.Items)
+	headline = plural(items, "The one item is done and verified", "All "+count(items, "item")+" are done and verified")
+	const rest = "othing else in the watched systems changed, apart from what this report lists."
+	switch {
+	case items == 0:
+		return "There was nothing left to do", "Earlier runs had verified every item. N" + rest
+	case len(r.decisions) > 0:
+		return headline + ", after a person stepped in",
+			"The run met something that it could not settle alone, and went on under an approver's signed ruling. Apart from what was ruled on, every intended change is saved exactly once, and n" + rest
+	case r.result.Writes == 0:
+		return headline, "No change needed to be sent. N" + rest
+	}
+	return headline, "Countersign read the systems' own records afterwards. Every intended change is saved exactly once, and n" + rest
+}
+
+func (r *run) partialWords() (headline, meaning string) {
+	done, partly := r.itemsThatEnded(journal.Verified), r.itemsThatEnded(journal.PartiallyCompleted)
+	if r.state.Opening.Rigor != journal.Governed {
+		return "The run stopped partway, and nothing was verified", "Some changes were sent. This kind of run does not audit the systems, so it is no evidence of what they hold."
+	}
+	headline = fmt.Sprintf("Only part of the work is done: %s of %s verified", figure(done), count(len(r.result.Items), "item"))
+	meaning = "Some changes were made and confirmed, and the rest were not made. Nothing is in doubt."
+	if partly > 0 {
+		meaning += fmt.Sprintf(" %s stopped between steps, with some of %s changes in place.", count(partly, "item"), plural(partly, "its", "their"))
+	}
+	if after := r.result.After; after != nil && after.Outcome != journal.Verified && done == len(r.result.Items) {
+		headline = "Every item is verified, but the closing steps are not done"
+	}
+	return headline, meaning
+}
+
+func (r *run) doubtWords() (headline, meaning string) {
+	conflicts := 0
+	for _, w := range r.state.Open {
+		if w.Verdict == journal.Conflicting {
+			conflicts++
+		}
+	}
+	const stopped = " The run stopped there. None of its work counts as verified until this is settled."
+	switch unexplained := len(r.state.Unexplained); {
+	case conflicts > 0:
+		return "A system does not hold what was intended", "After a change was sent, the records differed from what had been approved." + stopped
+	case unexplained > 0:
+		return "Something changed that this run cannot explain",
+			fmt.Sprintf("The watched systems show %s that no step of the workflow declared.", count(unexplained, "change")) + stopped
+	case len(r.state.Open) > 0:
+		return "It is not known whether a change was made", "A change may have been sent, but the records did not confirm it. It may have been lost, or may yet arrive." + stopped
+	}
+	return "Changes were made, but the final check is missing",
+		"No single write is in doubt, but no clean audit of the watched systems followed the last one. None of the work counts as verified until one does."
+}
+
+func (r *run) remarks() (marks []remark) {
+	add := func(n int, section, text string) {
+		if n > 0 {
+			marks = append(marks, remark{text, section})
+		}
+	}
+	o, decisions, resumed := r.state.Opening, len(r.decisions), 0
+	for _, p := range r.state.Processes {
+		if p.Purpose == journal.Resume {
+			resumed++
+		}
+	}
+	add(decisions, "decisions", "Rests on "+count(decisions, "signed decision"))
+	if o.Rigor == journal.Trusting {
+		add(1, "limits", "Demo run: nothing checked")
+	}
+	add(resumed, "who", "Resumed "+plural(resumed, "once", count(resumed, "time")))
+	add(r.state.Foreign, "foreign", count(r.state.Foreign, "change")+" by other people")
+	add(len(o.Done), "skipped", count(len(o.Done), "item")+" left out as already done")
+	add(r.screen.Healed, "screen", count(r.screen.Healed, "screen action")+" healed")
+	add(len(o.Waivers), "limits", count(len(o.Waivers), "waiver"))
+	return marks
+}
+
+func (r *run) advise() []advice {
+	command := func(verb, flags string) string {
+		return fmt.Sprintf("countersign %s %s --deployment DEPLOYMENT%s", verb, r.result.Run, flags)
+	}
+	resume := command("resume", " --out FOLDER")
+	resumable := slices.ContainsFunc(r.state.Work(), (*journal.Item).Unfinished)
+	switch outcome := r.result.Outcome; {
+	case outcome == journal.Verified && len(r.decisions) > 0:
+		return []advice{{Text: "Read the signed decisions below, and check that you agree with them. Then keep this report with the rest of its folder."}}
+	case outcome == journal.Verified:
+		return []advice{{Text: "Nothing needs doing. Keep this report with the rest of its folder."}}
+	case outcome == journal.RejectedPolicy:
+		return []advice{{Text: "Have each failed check below put right, then start a new run. A changed worklist, workflow or deployment needs a new approval."}}
+	case r.state.Opening.Rigor != journal.Governed:
+		return []advice{{Text: "Do not rely on this run: look in the systems themselves for what it did. For real work, use the standard profile, with an approval."}}
+	case outcome == journal.ReconciliationRequired && r.result.Doubts == 0:
+		return []advice{{"Do not enter this work again. Once the systems can be read, have the run resumed; it repeats the audit.", resume}}
+	case outcome == journal.ReconciliationRequired:
+		return []advice{
+			{Text: "Do not enter this work again, by hand or in a new run: it could be done twice."},
+			{"Have someone compare each doubt below with the system itself. An approver then signs a decision: send it again, accept it, or abandon the item.", command("reconcile", "")},
+			{"Have the run resumed. It first looks at the systems again, so a change that merely arrived late needs no decision.", resume},
+		}
+	case !resumable:
+		return []advice{{Text: "This run has nothing left to do. Check the halted items below, and arrange any that are still wanted separately."}}
+	}
+	next := []advice{{"Have the cause put right, then have the run resumed. It does only what is left, under the same approval.", resume}}
+	if r.itemsThatEnded(journal.PartiallyCompleted) > 0 {
+		next = append(next, advice{"Or have the partly done items undone, if the workflow says how.", command("rollback", " --out FOLDER")})
+	}
+	return next
+}
