@@ -7,10 +7,11 @@ import (
 
 // A Target is a system that writes act on.
 type Target struct {
-	Name string `yaml:",key"`
-	HTTP `yaml:",inline"`
-	SMTP *SMTP `yaml:"smtp" doc:"A mail server, in place of url."`
-	At   Position
+	Name    string `yaml:",key"`
+	HTTP    `yaml:",inline"`
+	SMTP    *SMTP `yaml:"smtp" doc:"A mail server, in place of url."`
+	Screens `yaml:",inline"`
+	At      Position
 }
 
 // HTTP says how to reach a system and sign in to it.
@@ -93,6 +94,10 @@ func (t *Target) check() error {
 // serves says why the target cannot take a write in a tier.
 func (t *Target) serves(tier Tier, s *Step) error {
 	switch {
+	case tier == GUI && t.URL != "":
+		return t.servesScript(tier, s.GUI)
+	case tier == Desktop:
+		return t.servesScript(tier, s.Desktop)
 	case tier == API && s.API.Mail != nil:
 		if t.SMTP == nil {
 			return errors.New("a mail needs a target with smtp")
