@@ -1,0 +1,131 @@
+package looks
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/countersign/countersign/actuate/screen"
+	"github.com/countersign/countersign/actuate/vision"
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/flow"
+)
+
+// PatchFile is the name of the patch among the files that [Heals] returns.
+const PatchFile = "heals.patch"
+
+const preamble = `These targets were found below their first rung. The sealed bundle is unchanged.
+Compare each pair of images. To accept them all, run this in the workflow's folder,
+and then seal and authorize it again:
+
+    git apply --directory="$(git rev-parse --show-prefix 2>/dev/null)" PATH/TO/heals.patch
+
+`
+
+// Heals returns the files of a heal's review, by name: a before and an after
+// image of each target, and a patch that gives the workflow the new looks.
+func Heals(w *gate.Workflow, heals []vision.Heal) (map[string][]byte, error) {
+	if len(heals) == 0 {
+		return nil, nil
+	}
+	files, assets := map[string][]byte{}, map[string][]byte{}
+	summary, source := preamble, string(w.Source())
+	for _, h := range heals {
+		asset := h.Was.Look.Asset
+		if assets[asset] != nil { // two targets of the deployment healed it
+			continue
+		}
+		stem := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(asset, "assets/"), path.Ext(asset)), "/", "-")
+		files[stem+".before.png"], files[stem+".after.png"], assets[asset] = h.Was.Look.PNG, h.Now.Look.PNG, h.Now.Look.PNG
+		// A target's row and name may hold the item's values, so it is known by its image.
+		summary += fmt.Sprintf("* %s, found by %s: %s.before.png, %[3]s.after.png\n", flow.Comment(asset), h.Rung, flow.Comment(stem))
+		var err error
+		if source, err = healed(source, h); err != nil {
+			return nil, fmt.Errorf("healing %s: %w", asset, err)
+		}
+	}
+	patch := summary + "\n" + textDiff("workflow.yaml", string(w.Source()), source)
+	for _, name := range slices.Sorted(maps.Keys(assets)) {
+		old, _ := w.Asset(name)
+		patch += binaryDiff(name, old, assets[name])
+	}
+	files[PatchFile] = []byte(patch)
+	return files, nil
+}
+
+var lookKey = regexp.MustCompile(`(?m)(?:^[ -]*|[{,]\s*)(look):[ \t]*`)
+
+// healed rewrites each look that has a heal's image, and leaves every other
+// byte of the author's file as it is.
+func healed(source string, h vision.Heal) (string, error) {
+	for _, match := range slices.Backward(lookKey.FindAllStringSubmatchIndex(source, -1)) {
+		key, start := match[2], match[1]
+		lineStart := strings.LastIndex(source[:key], "\n") + 1
+		if strings.HasPrefix(strings.TrimSpace(source[lineStart:key]), "#") {
+			continue
+		}
+		end := valueEnd(source, start, key-lineStart)
+		var written struct{ Image, Text string }
+		if err := yaml.Unmarshal([]byte(source[start:end]), &written); err != nil || written.Image != h.Was.Look.Asset {
+			continue
+		}
+		// Texts stay as the author wrote them; the heal has them with the item's values filled in.
+		now := *h.Now.Look
+		now.Landmarks = slices.DeleteFunc(slices.Clone(now.Landmarks), func(m screen.Landmark) bool { return !strings.Contains(source[start:end], m.Text) })
+		before := source[:key]
+		if h.Now.Name != h.Was.Name {
+			before = renamed(before, h.Was.Name, h.Now.Name)
+		}
+		source = before + "look: " + withText(&now, written.Text) + source[end:]
+	}
+	var parsed any
+	return source, yaml.Unmarshal([]byte(source), &parsed)
+}
+
+// valueEnd returns the end of the mapping that starts at start, under a key in a column.
+func valueEnd(source string, start, column int) int {
+	if !strings.HasPrefix(source[start:], "{") {
+		end := start
+		for line := range strings.Lines(source[start:]) {
+			if end > start && len(line)-len(strings.TrimLeft(line, " ")) <= column {
+				break
+			}
+			end += len(line)
+		}
+		return start + len(strings.TrimRight(source[start:end], "\r\n"))
+	}
+	depth, quote := 0, byte(0)
+	for i := start; i < len(source); i++ {
+		switch c := source[i]; {
+		case quote == '"' && c == '\\':
+			i++
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0:
+		case (c == '"' || c == '\'') && strings.ContainsRune(" {[,", rune(source[i-1])):
+			quote = c
+		case c == '{':
+			depth++
+		case c == '}':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(source)
+}
+
+// renamed changes the name that stands just before a look, if it is written out.
+func renamed(before, was, now string) string {
+	name := regexp.MustCompile(`name: ["']?` + regexp.QuoteMeta(was) + `["']?(,\s*|\r?\n(?:\s*(?:row|within|index): .*\n)*\s*)$`)
+	match := name.FindStringSubmatchIndex(before)
+	if match == nil || now == "" {
+		return before
+	}
+	return before[:match[0]] + "name: " + flow.Text(escaped(now)) + before[match[2]:]
+}

@@ -1,0 +1,250 @@
+package recording
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"image"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"github.com/countersign/countersign/actuate/gui"
+	"github.com/countersign/countersign/actuate/screen"
+	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/propose"
+)
+
+//go:embed watch.js
+var watchScript string
+
+// patience bounds the handling of one thing that the person did.
+const patience = time.Minute
+
+// Options say what to record.
+type Options struct {
+	// URL is the page on which the task begins.
+	URL string
+	// Target and Base are the application's name and address in a deployment.
+	// They default to app, and to the scheme and host of URL.
+	Target, Base string
+	// Oracles, if any, are read at every click.
+	Oracles map[string]oracle.Oracle
+	// Ignores reports what the deployment does not watch. It may be nil.
+	Ignores func(surface, column string) bool
+	// Progress, if set, is told of each action as it is recorded.
+	Progress func(line string)
+}
+
+// A Recorder watches one page.
+type Recorder struct {
+	options Options
+	page    *gui.Page
+	stop    context.CancelFunc
+	done    chan struct{}
+	posts   atomic.Int64
+	// asked numbers the calls of Wait, and answers brings the numbers back.
+	asked   atomic.Int64
+	answers chan int
+	// inDialog is set while the latest scene is a dialog, behind which the page cannot answer.
+	inDialog atomic.Bool
+
+	// The rest belongs to the goroutine that handles messages, until done closes.
+	recording Recording
+	err       error
+	field     string // the field that the latest event filled
+	// passwords are kept in memory only, to be scrubbed from all that is saved.
+	passwords map[string]string
+	state     propose.State
+	postsSeen int64
+}
+
+// A message is what the page, or its dialog, says that the person did.
+type message struct {
+	Kind, Text, Field string
+	Point             image.Point
+	Secret, Meant     bool
+	Number            int
+	world             runtime.ExecutionContextID
+}
+
+// Start opens the first page and begins to watch. The recorder outlives ctx,
+// so that an interrupted demonstration can still be saved with Finish.
+func Start(ctx context.Context, p *gui.Page, o Options) (*Recorder, error) {
+	start, err := url.Parse(o.URL)
+	if err != nil || start.Host == "" || start.User != nil {
+		return nil, errors.New("give the first page's whole address, with no password in it, such as http://127.0.0.1:8080/")
+	}
+	r := &Recorder{options: o, page: p, done: make(chan struct{}), answers: make(chan int, 1), passwords: map[string]string{}, recording: Recording{
+		Format: format, Target: cmp.Or(o.Target, "app"), Watched: len(o.Oracles) > 0,
+		Base: strings.TrimRight(cmp.Or(o.Base, start.Scheme+"://"+start.Host), "/"),
+	}}
+	var life context.Context
+	life, r.stop = context.WithCancel(p.Context())
+	messages, err := r.listen(life)
+	if err == nil {
+		r.state, err = propose.Take(ctx, o.Oracles)
+	}
+	if err == nil {
+		_, err = p.Act(ctx, screen.Input{Verb: screen.Open, Text: o.URL})
+	}
+	if err == nil {
+		_, err = r.scene(ctx)
+	}
+	if err != nil {
+		r.stop()
+		return nil, err
+	}
+	go r.watch(life, messages)
+	return r, nil
+}
+
+func (r *Recorder) listen(ctx context.Context) (<-chan message, error) {
+	const world, binding = "countersign-recorder", "countersignReport"
+	messages := make(chan message)
+	send := func(m message) {
+		select {
+		case messages <- m:
+		case <-ctx.Done():
+		}
+	}
+	calls, dialogs := chromedp.Events(ctx, runtime.BindingCalled), chromedp.Events(ctx, page.JavascriptDialogClosed)
+	requests := chromedp.Events(ctx, network.RequestWillBeSent)
+	go func() {
+		for call, err := range calls {
+			if m := (message{world: call.ExecutionContextID}); err == nil && json.Unmarshal([]byte(call.Payload), &m) == nil {
+				send(m)
+			}
+		}
+	}()
+	go func() {
+		for closed, err := range dialogs {
+			if err == nil {
+				send(message{Kind: "dialog", Meant: closed.Result, Text: closed.UserInput})
+			}
+		}
+	}()
+	go func() {
+		reads := []string{http.MethodGet, http.MethodHead, http.MethodOptions}
+		for sent, err := range requests {
+			if err == nil && !slices.Contains(reads, sent.Request.Method) && sent.Type != network.ResourceTypePing {
+				r.posts.Add(1)
+			}
+		}
+	}()
+	if _, err := chromedp.Call(ctx, runtime.AddBinding, runtime.AddBindingParams{Name: binding, ExecutionContextName: world}); err != nil {
+		return nil, err
+	}
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: watchScript, WorldName: world})
+	return messages, err
+}
+
+func (r *Recorder) watch(life context.Context, messages <-chan message) {
+	defer close(r.done)
+	pulse := time.NewTicker(500 * time.Millisecond)
+	defer pulse.Stop()
+	for over := false; !over; {
+		var m message
+		select {
+		case m = <-messages:
+		case <-pulse.C:
+		case <-life.Done():
+			return
+		}
+		ctx, cancel := context.WithTimeout(life, patience)
+		err := r.handle(ctx, m)
+		cancel()
+		closed := screen.CodeOf(err) == screen.Closed || life.Err() != nil
+		if over = err != nil; !closed {
+			r.err = err
+		}
+	}
+}
+
+func (r *Recorder) handle(ctx context.Context, m message) error {
+	switch m.Kind {
+	case "":
+		// Only a call on the page tells that its window has been closed.
+		if _, err := r.page.Snapshot(ctx); screen.CodeOf(err) == screen.Closed {
+			return err
+		}
+	case "missed":
+		r.miss(m.Text)
+	case "wait":
+		select {
+		case <-r.answers: // nobody waited for it
+		default:
+		}
+		r.answers <- m.Number
+	case "dialog":
+		return r.answer(ctx, m)
+	case string(screen.Click), string(screen.Keys):
+		return r.submit(ctx, m)
+	default:
+		return r.fill(ctx, m)
+	}
+	return nil
+}
+
+// Done is closed when the person has closed the window, or recording has failed.
+func (r *Recorder) Done() <-chan struct{} { return r.done }
+
+// Wait returns once all that has been done so far is recorded. A script calls
+// it between its actions, where a person would look at the screen.
+func (r *Recorder) Wait(ctx context.Context) error {
+	asked := int(r.asked.Add(1))
+	// The question travels through the page, and so arrives after all that was done
+	// there. It is repeated because a page that is being left may drop it.
+	for {
+		ask, cancel := context.WithTimeout(ctx, time.Second)
+		_ = r.page.Evaluate(ask, fmt.Sprintf(`dispatchEvent(new CustomEvent("countersign-wait", {detail: %d}))`, asked), nil)
+		cancel()
+		select {
+		case answered := <-r.answers:
+			if answered == asked {
+				return nil
+			}
+		case <-r.done:
+			return r.err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+			if r.inDialog.Load() {
+				return nil
+			}
+		}
+	}
+}
+
+// Finish stops watching and returns what was seen.
+func (r *Recorder) Finish(ctx context.Context) (*Recording, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	_ = r.Wait(ctx) // a failure is in r.err, and a page that hangs must not lose the recording
+	r.stop()
+	<-r.done
+	if r.err != nil {
+		return nil, fmt.Errorf("recording: %w", r.err)
+	}
+	if len(r.recording.Events) == 0 {
+		return nil, errors.New("nothing was recorded; do the task in the browser window before closing it")
+	}
+	last, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_, _ = r.scene(last) // a late banner, if the window is still open
+	if err := r.account(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
+	}
+	return &r.recording, r.scrub()
+}
