@@ -26,9 +26,12 @@ type Action struct {
 
 // Target opens an actuator. It resolves secrets and finds the programs that it
 // needs, so that a missing one is known before the authorization is used.
-func Target(_ context.Context, _ *gate.Workflow, t *gate.Target, tier gate.Tier, env Env) (Actuator, error) {
-	if tier == gate.API {
+func Target(ctx context.Context, w *gate.Workflow, t *gate.Target, tier gate.Tier, env Env) (Actuator, error) {
+	switch tier {
+	case gate.API:
 		return openAPI(t, env)
+	case gate.GUI:
+		return openScripted(ctx, w, t, tier, env, browserOpener(t.Browser))
 	}
 	return nil, fmt.Errorf("the target %q cannot be reached through the %s tier", t.Name, tier)
 }

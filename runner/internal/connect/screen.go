@@ -1,0 +1,111 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/actuate/screen"
+	"github.com/countersign/countersign/actuate/vision"
+	"github.com/countersign/countersign/gate"
+)
+
+// An opener opens a target's screen. Closing that releases all that it started.
+// ctx bounds only the opening.
+type opener func(ctx context.Context) (screen.Screen, error)
+
+// A scripted actuator makes a target's writes on one screen, one at a time.
+type scripted struct {
+	workflow *gate.Workflow
+	target   *gate.Target
+	tier     gate.Tier
+	secrets  map[string]string
+	ladder   *vision.Ladder
+
+	mu     sync.Mutex
+	screen screen.Screen
+	// open is nil if the screen is lent.
+	open opener
+	// suspect is set after a write that may have ended with the screen closed.
+	suspect bool
+}
+
+func openScripted(ctx context.Context, w *gate.Workflow, t *gate.Target, tier gate.Tier, env Env, open opener) (Actuator, error) {
+	r := &resolver{env: env}
+	s := &scripted{workflow: w, target: t, tier: tier, secrets: r.named(t.Secrets), screen: screen.Lent(ctx, t.Name)}
+	if r.err != nil {
+		return nil, r.err
+	}
+	s.ladder = vision.New(vision.Options{Only: t.VisionOnly, Languages: t.OCRLanguages})
+	var err error
+	if t.VisionOnly {
+		err = s.ladder.Start()
+	}
+	if err == nil && s.screen == nil {
+		s.open = open
+		s.screen, err = open(ctx)
+	}
+	if err != nil {
+		return nil, t.At.Errorf("the target %q: %w", t.Name, errors.Join(err, s.ladder.Close()))
+	}
+	return s, nil
+}
+
+func (s *scripted) Prepare(step *gate.Step, scope gate.Scope) (Action, error) {
+	source := step.GUI
+	if s.tier == gate.Desktop {
+		source = step.Desktop
+	}
+	v := &scripting{evaluation: evaluation{scope: scope}, workflow: s.workflow, baseURL: strings.TrimRight(s.target.URL, "/"), secrets: s.secrets}
+	script, err := v.script(source)
+	if err != nil {
+		return Action{}, err
+	}
+	return Action{
+		Summary: fmt.Sprintf("%d actions on the screen of %s", len(script.Actions), s.target.Name),
+		Send:    func(ctx context.Context) actuate.Report { return s.write(ctx, script) },
+	}, nil
+}
+
+func (s *scripted) write(ctx context.Context, script screen.Script) actuate.Report {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.revive(ctx); err != nil {
+		return actuate.Report{Delivery: actuate.NotSent, Detail: "the screen had closed, and could not be opened again: " + err.Error()}
+	}
+	report := s.ladder.Driver(s.screen, s.target.Timeout).Write(ctx, script)
+	s.suspect = report.Delivery != actuate.Acknowledged
+	return report
+}
+
+// revive replaces a screen that closed during an earlier write, so that one
+// crash does not halt every later item.
+func (s *scripted) revive(ctx context.Context) error {
+	if !s.suspect || s.open == nil {
+		return nil
+	}
+	probe, cancel := context.WithTimeout(ctx, screen.DefaultTimeout)
+	defer cancel()
+	if _, err := s.screen.Capture(probe); screen.CodeOf(err) != screen.Closed {
+		return nil
+	}
+	_ = s.screen.Close() // it has gone already
+	fresh, err := s.open(ctx)
+	if err == nil {
+		s.screen = fresh
+	}
+	return err
+}
+
+func (s *scripted) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.ladder.Close()
+	if s.open != nil {
+		err = errors.Join(err, s.screen.Close())
+	}
+	return err
+}
