@@ -1,8 +1,11 @@
 package gui
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -42,16 +45,17 @@ type state struct {
 	mu sync.Mutex
 	facts
 	// loading holds, for each busy frame, when to stop waiting for it.
-	loading   map[cdp.FrameID]time.Time
-	lastError string
-	changed   chan struct{}
+	loading map[cdp.FrameID]time.Time
+	// troubles says what went wrong with documents that are on their way.
+	troubles map[cdp.LoaderID]string
+	changed  chan struct{}
 	// running is canceled when a dialog stops the page's scripts, or the page ends.
 	running context.Context
 	halt    context.CancelFunc
 }
 
 func newState() *state {
-	s := &state{loading: map[cdp.FrameID]time.Time{}, changed: make(chan struct{})}
+	s := &state{loading: map[cdp.FrameID]time.Time{}, troubles: map[cdp.LoaderID]string{}, changed: make(chan struct{})}
 	s.running, s.halt = context.WithCancel(context.Background())
 	return s
 }
@@ -107,16 +111,23 @@ func (s *state) observe(event any) {
 		})
 	case *network.EventLoadingFailed:
 		if e.Type == network.ResourceTypeDocument {
-			s.update(func() { s.lastError = e.ErrorText })
+			s.update(func() {
+				s.troubles[cdp.LoaderID(e.RequestID)] = cmp.Or(s.troubles[cdp.LoaderID(e.RequestID)], e.ErrorText)
+			})
+		}
+	case *network.EventResponseReceived:
+		if e.Type == network.ResourceTypeDocument && e.Response.Status >= http.StatusInternalServerError {
+			s.update(func() { s.troubles[e.LoaderID] = fmt.Sprintf("the server answered %d", e.Response.Status) })
 		}
 	case *page.EventFrameNavigated:
 		if e.Frame.ParentID == "" {
 			s.update(func() {
 				s.main, s.failure = e.Frame.ID, ""
 				s.epoch++
-				if e.Frame.UnreachableURL != "" {
-					s.failure = "the page did not load: " + s.lastError
+				if trouble := s.troubles[e.Frame.LoaderID]; trouble != "" || e.Frame.UnreachableURL != "" {
+					s.failure = "the page did not load: " + cmp.Or(trouble, "it is unreachable")
 				}
+				clear(s.troubles)
 			})
 		}
 	case *page.EventJavascriptDialogOpening:

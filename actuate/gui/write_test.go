@@ -51,7 +51,7 @@ func TestADroppedCommitIsNotResent(t *testing.T) {
 	s := visit(t, handler)
 	report := s.Write(t.Context(), saveOrder())
 	assert.Equal(t, actuate.Unknown, report.Delivery)
-	assert.Contains(t, report.Detail, "did not load")
+	assert.Contains(t, report.Detail, "did not load: net::ERR_")
 	assert.EqualValues(t, 1, saves.Load())
 	s.do(open(s.url), check("Order 7"))
 }
@@ -73,6 +73,13 @@ func TestADroppedCommitIsNotResentOverTLS(t *testing.T) {
 		assert.Equal(t, actuate.Unknown, report.Delivery, report.Detail)
 		assert.EqualValues(t, 1, saves.Load(), "HTTP/2: %v", http2)
 	}
+}
+
+func TestAServerErrorEndsTheWaitForABanner(t *testing.T) {
+	handler, _ := orders(form, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "Saved, perhaps", http.StatusBadGateway) })
+	report := visit(t, handler).Write(t.Context(), saveOrder())
+	assert.Equal(t, actuate.Unknown, report.Delivery)
+	assert.Contains(t, report.Detail, "the server answered 502")
 }
 
 func TestTheBrowserResendsWithoutTheRelay(t *testing.T) {
