@@ -4,17 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/countersign/countersign/internal/suggest"
 )
 
 // Screens says how a target is reached in the gui and desktop tiers.
 type Screens struct {
-	Secrets      []NamedSecret `yaml:"secrets" doc:"What a script may type with secret: NAME."`
-	Browser      Browser       `yaml:"browser"`
-	Desktop      *DesktopApp   `yaml:"desktop" doc:"The application of the desktop tier."`
-	VisionOnly   bool          `yaml:"vision_only" doc:"Use only screenshots, coordinates and keys."`
-	OCRLanguages string        `yaml:"ocr_languages" doc:"Tesseract's languages, such as eng+deu; eng by default."`
+	Secrets       []NamedSecret `yaml:"secrets" doc:"What a script may type with secret: NAME."`
+	Browser       Browser       `yaml:"browser"`
+	Desktop       *DesktopApp   `yaml:"desktop" doc:"The application of the desktop tier."`
+	ActionTimeout time.Duration `yaml:"action_timeout" doc:"How long an action waits for its control or page; the target's timeout, or else 10s."`
+	VisionOnly    bool          `yaml:"vision_only" doc:"Use only screenshots, coordinates and keys."`
+	OCRLanguages  string        `yaml:"ocr_languages" doc:"Tesseract's languages, such as eng+deu; eng by default."`
 }
 
 // Browser says which Chromium-based browser shows a target's pages.

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func (s *scripted) write(ctx context.Context, script screen.Script) actuate.Repo
 	if err := s.revive(ctx); err != nil {
 		return actuate.Report{Delivery: actuate.NotSent, Detail: "the screen had closed, and could not be opened again: " + err.Error()}
 	}
-	report := s.ladder.Driver(s.screen, s.target.Timeout).Write(ctx, script)
+	report := s.ladder.Driver(s.screen, cmp.Or(s.target.ActionTimeout, s.target.Timeout)).Write(ctx, script)
 	s.suspect = report.Delivery != actuate.Acknowledged
 	return report
 }
