@@ -148,6 +148,9 @@ func (r *run) doubtWords() (headline, meaning string) {
 }
 
 func (r *run) remarks() (marks []remark) {
+	if r.result.Outcome == journal.RejectedPolicy {
+		return nil
+	}
 	add := func(n int, section, text string) {
 		if n > 0 {
 			marks = append(marks, remark{text, section})
