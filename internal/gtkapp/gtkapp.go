@@ -52,7 +52,7 @@ func Find(ctx context.Context, scratch string) (string, error) {
 
 // An Event is one line of a target window's log: something that really reached it.
 type Event struct {
-	// Kind is click, text, choice, number, key, press or focus.
+	// Kind is click, text, choice, number, key, press, focus or mishap.
 	Kind string `json:"kind"`
 	// Control is the name of the control that it reached.
 	Control string `json:"control,omitempty"`

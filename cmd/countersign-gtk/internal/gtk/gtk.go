@@ -1,14 +1,12 @@
 //go:build linux
 
-// Package gtk calls GTK 3 without cgo. All of it must be used on the main thread,
-// apart from [Toolkit.Later].
+// Package gtk calls GTK 3 without cgo. All of it must be used on the main thread.
 package gtk
 
 import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 
 	"github.com/ebitengine/purego"
 )
@@ -16,12 +14,11 @@ import (
 // A Toolkit is the loaded library.
 type Toolkit struct {
 	library uintptr
-	symbols sync.Map // name → address
+	symbols map[string]uintptr
 
-	// purego can make only so many callbacks, so these two serve every handler.
-	onSignal, onIdle uintptr
-	handlers         []func(event uintptr)
-	later            chan func()
+	// purego can make only so many callbacks, so this one serves every handler.
+	onSignal uintptr
+	handlers []func(event uintptr)
 }
 
 // Open loads GTK and connects to the display, as the application called name.
@@ -30,10 +27,9 @@ func Open(name string) (*Toolkit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("GTK 3 is not installed (on Debian or Ubuntu: apt-get install libgtk-3-0): %w", err)
 	}
-	t := &Toolkit{library: library, later: make(chan func(), 16)}
+	t := &Toolkit{library: library, symbols: map[string]uintptr{}}
 	// Handlers are connected "swapped", which puts their number first.
 	t.onSignal = purego.NewCallback(func(handler, event uintptr) uintptr { t.handlers[handler](event); return 0 })
-	t.onIdle = purego.NewCallback(func(uintptr) uintptr { (<-t.later)(); return 0 })
 	t.Call("g_set_prgname", name)
 	if int32(t.Call("gtk_init_check", 0, 0)) == 0 {
 		return nil, errors.New("cannot open the display; set DISPLAY")
@@ -42,14 +38,14 @@ func Open(name string) (*Toolkit, error) {
 }
 
 func (t *Toolkit) symbol(name string) uintptr {
-	if address, ok := t.symbols.Load(name); ok {
-		return address.(uintptr)
+	if address, ok := t.symbols[name]; ok {
+		return address
 	}
 	address, err := purego.Dlsym(t.library, name)
 	if err != nil {
 		panic(err) // a misspelling in this program
 	}
-	t.symbols.Store(name, address)
+	t.symbols[name] = address
 	return address
 }
 
@@ -70,12 +66,6 @@ func (t *Toolkit) Bind(function any, name string) { purego.RegisterFunc(function
 
 // Run handles events until the main window closes.
 func (t *Toolkit) Run() { t.Call("gtk_main") }
-
-// Later runs f on the main thread. Any goroutine may call it.
-func (t *Toolkit) Later(f func()) {
-	t.later <- f
-	t.Call("g_idle_add", t.onIdle, 0)
-}
 
 // Style adds CSS rules for every window.
 func (t *Toolkit) Style(css string) {
