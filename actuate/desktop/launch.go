@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +25,16 @@ type Process struct {
 	cmd    *exec.Cmd
 	exited <-chan struct{}
 	stderr tail
+	// application is the pid that showed a window.
+	application int
 }
 
 // Start runs a program on the display, until it exits or the display is closed.
 // A new window takes the focus, as it would if a person had opened it.
 func (d *Display) Start(c Command) (*Process, error) { return d.start(c) }
 
-// Launch is [Display.Start], and waits until the process shows a window.
+// Launch is [Display.Start], and waits until the process, or one that it
+// started, shows a window.
 func (d *Display) Launch(ctx context.Context, c Command) (*Process, error) {
 	p, err := d.start(c)
 	if err != nil {
@@ -40,7 +44,12 @@ func (d *Display) Launch(ctx context.Context, c Command) (*Process, error) {
 	defer cancel()
 	err = p.await(ctx, func() (bool, error) {
 		apps, err := d.applications(ctx)
-		return slices.ContainsFunc(apps, func(a Application) bool { return a.PID == p.PID() && a.viewable }), err
+		for _, a := range apps {
+			if a.viewable && descends(a.PID, p.PID()) {
+				p.application = a.PID
+			}
+		}
+		return p.application != 0, err
 	})
 	if err != nil {
 		p.Kill()
@@ -65,6 +74,21 @@ func (d *Display) start(c Command, files ...*os.File) (*Process, error) {
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
+// Selector picks the application that [Display.Launch] waited for.
+func (p *Process) Selector() Selector { return Selector{PID: cmp.Or(p.application, p.PID())} }
+
+// descends reports whether pid is ancestor or was started by it, as by a wrapper script.
+func descends(pid, ancestor int) bool {
+	for pid > 1 && pid != ancestor {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		_, rest, _ := strings.Cut(string(status), "\nPPid:")
+		if _, err := fmt.Sscan(rest, &pid); err != nil {
+			return false
+		}
+	}
+	return pid == ancestor
+}
+
 // Signal sends the process a signal.
 func (p *Process) Signal(s os.Signal) error { return p.cmd.Process.Signal(s) }
 
@@ -81,10 +105,8 @@ func (p *Process) await(ctx context.Context, ready func() (bool, error)) error {
 		if ok {
 			return nil
 		}
-		select {
-		case <-p.exited:
-			return fmt.Errorf("%s ended before it was ready (%s)%s", p.cmd.Args[0], p.cmd.ProcessState, p.lastWords())
-		default:
+		if p.ended() {
+			return p.failure()
 		}
 		if err == nil {
 			err = pause(ctx, pollInterval)
@@ -93,6 +115,19 @@ func (p *Process) await(ctx context.Context, ready func() (bool, error)) error {
 			return fmt.Errorf("%s did not become ready: %w%s", p.cmd.Args[0], err, p.lastWords())
 		}
 	}
+}
+
+func (p *Process) ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *Process) failure() error {
+	return fmt.Errorf("%s ended before it was ready (%s)%s", p.cmd.Args[0], p.cmd.ProcessState, p.lastWords())
 }
 
 // lastWords quotes the last line of standard error, to follow a message.

@@ -32,6 +32,8 @@ func Target(ctx context.Context, w *gate.Workflow, t *gate.Target, tier gate.Tie
 		return openAPI(t, env)
 	case gate.GUI:
 		return openScripted(ctx, w, t, tier, env, browserOpener(t.Browser))
+	case gate.Desktop:
+		return openScripted(ctx, w, t, tier, env, desktopOpener(t, env))
 	}
 	return nil, fmt.Errorf("the target %q cannot be reached through the %s tier", t.Name, tier)
 }

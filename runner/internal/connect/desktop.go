@@ -1,0 +1,29 @@
+package connect
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/countersign/countersign/actuate/desktop"
+	"github.com/countersign/countersign/actuate/screen"
+	"github.com/countersign/countersign/gate"
+)
+
+func desktopOpener(t *gate.Target, env Env) opener {
+	return func(ctx context.Context) (screen.Screen, error) {
+		app, secrets := t.Desktop, &resolver{env: env}
+		command := desktop.Command{Args: app.Command, Dir: filepath.Dir(t.At.File)}
+		for name, value := range secrets.named(app.Env) {
+			command.Env = append(command.Env, name+"="+value)
+		}
+		if secrets.err != nil {
+			return nil, secrets.err
+		}
+		return desktop.Open(ctx, desktop.Setup{
+			UserDisplay: app.Display == "user", Command: command,
+			Selector: desktop.Selector{PID: app.PID, Name: app.Name, Title: app.Title},
+			// The driver sets the shorter limit on each action.
+			Options: desktop.Options{Marker: app.Marker, Timeout: max(t.Timeout, screen.DefaultTimeout)},
+		})
+	}
+}
