@@ -166,6 +166,7 @@ func TestThePageInABrowser(t *testing.T) {
 		assert.Regexp(t, `Items in\s+10,000\s+100,100.00`, r.shown("#totals"))
 		assert.Contains(t, r.shown("#items"), "--format csv")
 		assert.Equal(t, items, r.number(`document.querySelectorAll("#items .item, #items .batch tbody tr").length`))
+		assert.Less(t, r.number(`document.querySelectorAll(".printed").length`), 110, "a printout has a bound")
 		assert.Less(t, r.number("document.documentElement.scrollHeight"), 15_000)
 	})
 }

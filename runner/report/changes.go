@@ -179,7 +179,7 @@ func changeDiff(c journal.Change, effect *oracle.Effect) diff {
 		case slices.Contains(effect.Any, column):
 			row.Intended = value{Note: "any value"}
 		default:
-			row.Intended = value{Note: "not named"}
+			row.Intended = value{Note: "not specified"}
 		}
 		d.Rows = append(d.Rows, row)
 	}

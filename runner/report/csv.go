@@ -16,10 +16,10 @@ import (
 const maxCell = 32000
 
 func writeCSV(w io.Writer, s source) error {
-	evidence := map[int][]byte{}
+	evidence := map[int]string{}
 	r, err := s.load(func(item int, rec record) {
 		if len(evidence[item]) <= maxCell {
-			evidence[item] = append(evidence[item], evidenceWords(rec)...)
+			evidence[item] += evidenceWords(rec)
 		}
 	})
 	if err != nil {
@@ -49,7 +49,7 @@ func writeCSV(w io.Writer, s source) error {
 				cells = append(cells, spell(it.row[name]))
 			}
 		}
-		write(append(cells, strings.TrimPrefix(string(evidence[it.Number]), " | "))...)
+		write(append(cells, strings.TrimPrefix(evidence[it.Number], " | "))...)
 	}
 	out.Flush()
 	return out.Error()

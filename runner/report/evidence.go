@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/countersign/countersign/actuate"
@@ -18,6 +17,8 @@ const (
 	maxCards  = 200
 	maxWrites = 1000
 	maxSteps  = 100
+	// maxPrinted is how many writes are printed of items that need no attention.
+	maxPrinted = 100
 )
 
 // A card is an item with its evidence.
@@ -27,7 +28,8 @@ type card struct {
 	Steps  []*step
 	// Omitted counts the steps that found no room.
 	Omitted int
-	Open    bool
+	// Open unfolds the evidence on the screen, and Printed on paper.
+	Open, Printed bool
 }
 
 // Work gives the page the card's item.
@@ -52,23 +54,20 @@ type lookup struct {
 	Records [][]pair
 }
 
-// choose splits items into those whose evidence is shown, the neediest first,
-// and the rest, which stay in order.
+// choose splits items into those whose evidence is shown and the rest. Both
+// have the neediest first.
 func choose(items []item) (cards []*card, rest []item) {
-	ranked := slices.Clone(items)
-	slices.SortStableFunc(ranked, func(a, b item) int { return b.attention() - a.attention() })
-	chosen, writes := map[int]bool{}, 0
-	for _, it := range ranked {
-		if len(cards) == maxCards || writes >= maxWrites {
-			break
+	writes := 0
+	for _, it := range neediestFirst(items) {
+		if len(cards) == maxCards || writes >= maxWrites || (it.Phase == journal.Waiting && len(items) > maxCards) {
+			rest = append(rest, it)
+			continue
 		}
-		if it.Phase != journal.Waiting || len(items) <= maxCards {
-			chosen[it.Number], writes = true, writes+min(len(it.Writes), maxSteps)
-			open := (it.attention() > 0 && len(cards) < 10) || (len(items) <= 3 && it.Phase != journal.Waiting)
-			cards = append(cards, &card{item: it, Open: open})
-		}
+		writes += min(len(it.Writes), maxSteps)
+		open := (it.attention() > 0 && len(cards) < 10) || (len(items) <= 3 && it.Phase != journal.Waiting)
+		cards = append(cards, &card{item: it, Open: open, Printed: it.Phase != journal.Waiting && (it.attention() > 0 || writes <= maxPrinted)})
 	}
-	return cards, slices.DeleteFunc(items, func(it item) bool { return chosen[it.Number] })
+	return cards, rest
 }
 
 // gather reads the cards' evidence, and returns their writes by Seq.

@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign/countersign/gate"
@@ -31,11 +33,11 @@ func (r *run) remember(rec record) {
 		if rec.Kind == journal.Refused {
 			// The gate may have refused the very signatures, so they are only claims.
 			r.history[0].What, r.history[1].What = "Seal presented", "Approval presented"
-			add("Run refused", "Runner "+o.Runner.String())
+			add("Run refused", o.Runner.String())
 		} else if rec.Process != nil {
-			add("Run started", operator(rec.Process)+", as runner "+o.Runner.String())
+			add("Run started", operator(rec.Process)+", signing as "+o.Runner.String())
 		} else {
-			add("Run started", "Runner "+o.Runner.String())
+			add("Run started", o.Runner.String())
 		}
 	case journal.Joined:
 		add(purposeLabel(rec.Process.Purpose), operator(rec.Process))
@@ -45,11 +47,23 @@ func (r *run) remember(rec record) {
 		d := rec.Decision
 		add("Decision recorded", d.Approver.String())
 		r.decisions = append(r.decisions, decision{
-			rulingLabel(d.Ruling), clip(strings.Join(d.Subjects, ", "), maxValue), d.Reason, d.Approver.String(), utc(rec.Time),
+			rulingLabel(d.Ruling), clip(r.subjects(d), maxValue), d.Reason, d.Approver.String(), utc(rec.Time),
 		})
 	case journal.Closed:
 		add("Run ended", closingWords(rec.Audit))
 	}
+}
+
+// subjects says what a decision is about, naming the write behind a doubt's ID.
+func (r *run) subjects(d *journal.Decision) string {
+	names := slices.Clone(d.Subjects)
+	for i, name := range names {
+		seq, _ := strconv.Atoi(strings.TrimPrefix(name, "D"))
+		if w := r.state.Writes[seq]; w != nil && (d.Ruling == gate.Resend || d.Ruling == gate.Accept) {
+			names[i] = fmt.Sprintf("%s (step %s of %s)", name, w.Step, r.nameOf(w.Item))
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 func signer(s *gate.Signer, otherwise string) string {

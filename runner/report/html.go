@@ -39,6 +39,19 @@ type page struct {
 // HasCard reports whether a link to an item has somewhere to go.
 func (p page) HasCard(item int) bool { return p.carded[item] }
 
+// Abridged reports whether a printout leaves some of the page's evidence folded.
+func (p page) Abridged() bool {
+	return slices.ContainsFunc(p.Cards, func(c *card) bool { return !c.Printed && len(c.Steps) > 0 })
+}
+
+// Needy counts the items of a batch that need attention.
+func (page) Needy(batch []item) (n int) {
+	for _, it := range batch {
+		n += min(it.attention(), 1)
+	}
+	return n
+}
+
 // Amounts returns the item's decimal fields.
 func (p page) Amounts(it item) (amounts []pair) {
 	for _, field := range p.Totals.Fields {

@@ -45,7 +45,7 @@ func (r *run) auditWords() string {
 	if r.state.Opening.Rigor != journal.Governed {
 		return "None."
 	}
-	words := fmt.Sprintf("Everything watched was read %s.", plural(r.result.Audits, "once", count(r.result.Audits, "time")))
+	words := count(r.result.Audits, "audit") + " of everything watched."
 	if gap := r.result.LargestAuditGap; gap > 0 {
 		words += fmt.Sprintf(" The largest gap between two audits was %s.", count(gap, "write"))
 	}

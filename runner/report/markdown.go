@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"text/template"
@@ -28,8 +27,7 @@ func writeMarkdown(w io.Writer, s source) error {
 	if err != nil {
 		return err
 	}
-	items := r.items()
-	slices.SortStableFunc(items, func(a, b item) int { return b.attention() - a.attention() })
+	items := neediestFirst(r.items())
 	report := struct {
 		summary
 		Items   []item

@@ -58,7 +58,7 @@ func endings() []ending {
 		{"conflicting", journal.ReconciliationRequired, func(b *builder) {
 			second(b).refund(2, write{verdict: journal.Conflicting, paid: "125.00"})
 			b.stop(2, journal.ByDoubt, "refund: db.refunds is not as declared").close()
-		}, []string{"does not hold what was intended", "D8", "125.00", "Do not enter this work again", "countersign reconcile r-7"}},
+		}, []string{"does not hold what was intended", "1 of its 3 items is verified", "D8", "125.00", "Do not enter this work again", "countersign reconcile r-7"}},
 		{"unknown", journal.ReconciliationRequired, func(b *builder) {
 			begin(b).refund(1, write{verdict: journal.Unknown})
 			b.close()
@@ -75,6 +75,10 @@ func endings() []ending {
 			seq := strayChange(b.open().finish(1, 1))
 			b.close().decide(gate.Accept, fmt.Sprintf("D%d.1", seq), "a price correction").join(journal.Resume).finish(2, 3).close()
 		}, []string{"after a person stepped in", "Rests on 1 signed decision", "a price correction", "Resumed once", "7.77"}},
+		{"resent", journal.Verified, func(b *builder) {
+			begin(b).refund(1, write{verdict: journal.Unknown})
+			b.close().decide(gate.Resend, "D3", "the bank has no trace of it").join(journal.Resume).finish(1, 3).close()
+		}, []string{"send it again", "D3 (step refund of item A-1)", "the bank has no trace of it"}},
 		{"demo", journal.CompletedUnverified, func(b *builder) {
 			b.opening.Rigor, b.opening.Profile, b.opening.Approver, b.opening.Watched = journal.Trusting, gate.Demo, nil, nil
 			b.open()

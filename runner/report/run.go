@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -71,7 +72,8 @@ func (s source) load(each func(item int, r record)) (*run, error) {
 	}
 	defer file.Close()
 	r := &run{source: s, details: map[itemReason]string{}}
-	r.state, err = journal.Replay(file, func(e *journal.Entry, state *journal.State) error {
+	_, err = journal.Replay(file, func(e *journal.Entry, state *journal.State) error {
+		r.state = state
 		m := mark{item: int32(e.Item), write: int32(e.Write)}
 		copy(m.hash[:], e.Hash)
 		write := state.Writes[e.Write]
@@ -208,6 +210,12 @@ func withDetail(reason, detail string) string {
 		return detail
 	}
 	return reason + ": " + detail
+}
+
+// neediestFirst sorts items by attention, and otherwise keeps their order.
+func neediestFirst(items []item) []item {
+	slices.SortStableFunc(items, func(a, b item) int { return b.attention() - a.attention() })
+	return items
 }
 
 // attention ranks an item by how much a reviewer needs to see it; 0 is not at all.

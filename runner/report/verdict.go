@@ -51,7 +51,9 @@ func (r *run) verdict() verdict {
 	}
 	switch r.result.Outcome {
 	case journal.Verified:
-		v.Headline, v.Meaning = r.verifiedWords()
+		if v.Headline, v.Meaning = r.verifiedWords(); len(r.decisions) > 0 {
+			v.Tone = "decided"
+		}
 	case journal.RejectedPolicy:
 		v.Headline, v.Tone = "The run was refused, and nothing was sent", "warn"
 		v.Meaning = fmt.Sprintf("It failed %s before it could start, so it changed nothing.", count(len(r.result.Failures), "check"))
@@ -103,7 +105,7 @@ func (r *run) verifiedWords() (headline, meaning string) {
 		return "There was nothing left to do", "Earlier runs had verified every item. N" + rest
 	case len(r.decisions) > 0:
 		return headline + ", after a person stepped in",
-			"The run met something that it could not settle alone, and went on under an approver's signed ruling. Apart from what was ruled on, every intended change is saved exactly once, and n" + rest
+			"The run met something that it could not settle alone, and went on under an approver's signed decision. What the decision covers rests on that person's word. Every other intended change is saved exactly once, and n" + rest
 	case r.result.Writes == 0:
 		return headline, "No change needed to be sent. N" + rest
 	}
@@ -133,7 +135,10 @@ func (r *run) doubtWords() (headline, meaning string) {
 			conflicts++
 		}
 	}
-	const stopped = " The run stopped there. None of its work counts as verified until this is settled."
+	stopped := " The run stopped, and needs a person to look."
+	if done := r.itemsThatEnded(journal.Verified); done > 0 {
+		stopped += fmt.Sprintf(" %s of its %s %s verified.", figure(done), count(len(r.result.Items), "item"), plural(done, "is", "are"))
+	}
 	switch unexplained := len(r.state.Unexplained); {
 	case conflicts > 0:
 		return "A system does not hold what was intended", "After a change was sent, the records differed from what had been approved." + stopped
@@ -143,7 +148,7 @@ func (r *run) doubtWords() (headline, meaning string) {
 	case len(r.state.Open) > 0:
 		return "It is not known whether a change was made", "A change may have been sent, but the records did not confirm it. It may have been lost, or may yet arrive." + stopped
 	}
-	return "Changes were made, but the final check is missing",
+	return "Changes were sent, but the final check is missing",
 		"No single write is in doubt, but no clean audit of the watched systems followed the last one. None of the work counts as verified until one does."
 }
 
@@ -197,8 +202,13 @@ func (r *run) advise() []advice {
 			{"Have someone compare each doubt below with the system itself. An approver then signs a decision: send it again, accept it, or abandon the item.", command("reconcile", "")},
 			{"Have the run resumed. It first looks at the systems again, so a change that merely arrived late needs no decision.", resume},
 		}
+	case outcome == journal.RolledBackOutcome && resumable:
+		return []advice{
+			{Text: "The items that were undone are not done. If they are still wanted, an approver must release them for a new run."},
+			{"Have the run resumed if its other items should go ahead.", resume},
+		}
 	case !resumable:
-		return []advice{{Text: "This run has nothing left to do. Check the halted items below, and arrange any that are still wanted separately."}}
+		return []advice{{Text: "This run has nothing left to do. If a halted item is still wanted, it needs a new run, for which an approver may have to release it."}}
 	}
 	next := []advice{{"Have the cause put right, then have the run resumed. It does only what is left, under the same approval.", resume}}
 	if r.itemsThatEnded(journal.PartiallyCompleted) > 0 {
