@@ -3,7 +3,6 @@ package rest_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -31,7 +30,7 @@ func open(t *testing.T, c rest.Collection, handler http.HandlerFunc) *rest.Oracl
 }
 
 func says(body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) }
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
 }
 
 type note struct {
@@ -83,7 +82,7 @@ func (a *application) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	w.Header().Set("X-Total", strconv.Itoa(len(all)))
-	json.NewEncoder(w).Encode(body)
+	_ = json.NewEncoder(w).Encode(body)
 }
 
 func TestConformance(t *testing.T) {
@@ -133,11 +132,11 @@ func TestUnreadableIsNeverEmpty(t *testing.T) {
 		"login expired": {handler: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(401) }, want: "credentials"},
 		"no content":    {handler: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(204) }, want: "status 204"},
 		"wrong path":    {handler: http.NotFound, want: "404"},
-		"redirect":      {handler: http.RedirectHandler("/login", 302).ServeHTTP, want: "redirect"},
+		"redirect":      {handler: http.RedirectHandler("/login", http.StatusFound).ServeHTTP, want: "redirect"},
 		"hang-up":       {handler: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, want: "EOF"},
 		"short body": {handler: func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "99")
-			io.WriteString(w, `{"items":[]}`)
+			fmt.Fprint(w, `{"items":[]}`)
 		}, want: "cut off"},
 		"login page":      {handler: says("<html>s3cret"), want: "not JSON"},
 		"nothing":         {handler: says(""), want: "cut off"},
@@ -225,9 +224,9 @@ func TestKeyedReads(t *testing.T) {
 			case gone.Load() || r.URL.Path == "/api/notes/absent":
 				http.NotFound(w, r)
 			case r.URL.Path == "/api/notes":
-				io.WriteString(w, `[{"id":"a b?","order":"x&y"},{"id":"..","amount":12.5}]`)
+				fmt.Fprint(w, `[{"id":"a b?","order":"x&y"},{"id":"..","amount":12.5}]`)
 			default:
-				io.WriteString(w, `{"id":"a b?","status":"failed"}`)
+				fmt.Fprint(w, `{"id":"a b?","status":"failed"}`)
 			}
 		})
 	for _, c := range []struct {
