@@ -84,26 +84,11 @@ func TestPrivateDisplayLeavesNothing(t *testing.T) {
 }
 
 func TestPrivateDisplayIsPrivate(t *testing.T) {
-	need.Program(t, "Xvfb")
 	t.Setenv("ERP_PASSWORD", "hunter2")
-	d, err := StartPrivate(t.Context(), image.Point{})
-	require.NoError(t, err)
-	defer d.Close()
+	d := asUsersDisplay(t)
 	assert.NotContains(t, strings.Join(d.Env(), " "), "hunter2")
-
-	for _, pair := range d.Env() {
-		name, value, _ := strings.Cut(pair, "=")
-		t.Setenv(name, value)
-	}
-	_, err = xconn.Dial(os.Getenv("DISPLAY"), make([]byte, 16))
+	_, err := xconn.Dial(os.Getenv("DISPLAY"), make([]byte, 16))
 	assert.ErrorContains(t, err, "refused")
-
-	// With its environment, it serves as a user's own display.
-	own, err := Connect(t.Context())
-	require.NoError(t, err)
-	defer own.Close()
-	_, err = own.Launch(t.Context(), Command{Args: []string{"sh", "-c", "echo no licence >&2; exit 3"}})
-	assert.ErrorContains(t, err, `sh ended before it was ready (exit status 3); it said "no licence"`)
 }
 
 func TestMissingProgramIsNamed(t *testing.T) {

@@ -29,7 +29,7 @@ func Dial(display string, cookie []byte, extensions ...string) (*xgb.Conn, error
 		reply, err := xproto.QueryExtension(conn, uint16(len(name)), name).Reply()
 		if err != nil || !reply.Present {
 			conn.Close()
-			return nil, fmt.Errorf("X display %s lacks the %s extension", display, name)
+			return nil, fmt.Errorf("the X display %s lacks the %s extension", display, name)
 		}
 		conn.Extensions[name] = reply.MajorOpcode
 	}

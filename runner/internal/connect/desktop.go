@@ -23,7 +23,7 @@ func desktopOpener(t *gate.Target, env Env) opener {
 			UserDisplay: app.Display == "user", Command: command,
 			Selector: desktop.Selector{PID: app.PID, Name: app.Name, Title: app.Title},
 			// The driver sets the shorter limit on each action.
-			Options: desktop.Options{Marker: app.Marker, Timeout: max(t.Timeout, screen.DefaultTimeout)},
+			Options: desktop.Options{Marker: app.Marker, Timeout: max(t.ActionTimeout, t.Timeout, screen.DefaultTimeout)},
 		})
 	}
 }
