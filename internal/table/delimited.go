@@ -18,7 +18,7 @@ type Delimited struct {
 
 	format  Format
 	scanner scanner
-	named   int  // columns up to the last that has a name
+	named   int // columns up to the last that has a name
 	cells   int
 }
 

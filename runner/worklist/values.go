@@ -126,6 +126,8 @@ func (c *column) plain(i int, cell table.Cell) (string, error) {
 		return "", errors.New(cell.Problem)
 	case text == "":
 		return "", nil
+	case strings.Contains(text, "\x00"):
+		return "", fmt.Errorf("%s holds a NUL character; remove it, or set items.format.encoding if the file is UTF-16", table.Quote(text))
 	case c.field.Type != gate.Bool && cell.Kind == table.Written && table.Shortened(text):
 		return "", fmt.Errorf("a spreadsheet has shortened a long number to %s and its digits are lost; format the column as text and export it again from the source", text)
 	}

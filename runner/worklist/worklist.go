@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/countersign/countersign/gate"
@@ -38,9 +37,10 @@ func Parse(name string, data []byte, spec gate.Items) ([]gate.Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.source, err)
 	}
+	r.checkKeyCells(records)
 	rows := r.convert(spec.Fields, records)
 	if len(r.problems) == 0 {
-		r.checkKeys(rows, records)
+		r.checkUnique(rows, records)
 	}
 	if len(r.problems) > 0 {
 		return nil, errors.Join(r.problems...)
@@ -100,33 +100,4 @@ func (r *reader) report(at record, column string, err error) bool {
 		r.problems = append(r.problems, fmt.Errorf("%s: there are more problems; correct these first", r.source))
 	}
 	return len(r.problems) <= maxProblems
-}
-
-var totalLabel = regexp.MustCompile(`(?i)^((grand |sub-? ?)?total[se]?|sum|(zwischen|gesamt)?summe|gesamt|totaal|somme):?$`)
-
-func (r *reader) checkKeys(rows []gate.Row, records []record) {
-	first := make(map[string]int, len(rows))
-	for i, row := range rows {
-		// Keys that differ only in how accents are stored look the same, and are.
-		key := table.Compose(r.spec.KeyOf(row))
-		var err error
-		column := strings.Join(r.spec.Key, " and ")
-		if earlier, duplicate := first[key]; duplicate {
-			err = fmt.Errorf("duplicate key %s, already used in %s; remove one of them, or add a field to items.key that tells them apart",
-				table.Quote(key), records[earlier].place())
-		} else {
-			first[key] = i
-		}
-		for _, name := range r.spec.Key {
-			switch text := row[name].Text; {
-			case text == "":
-				column, err = name, errors.New("the key is empty; fill it in, or remove the row if it is a total or a note")
-			case i > 0 && i == len(rows)-1 && totalLabel.MatchString(text):
-				column, err = name, fmt.Errorf("%s looks like a totals row, not an item; remove the row", table.Quote(text))
-			}
-		}
-		if err != nil && !r.report(records[i], column, err) {
-			return
-		}
-	}
 }
