@@ -3,6 +3,7 @@ package screen
 import (
 	"cmp"
 	"context"
+	"image"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,6 +162,10 @@ func (s *Snapshot) candidates(t Target) ([]int, error) {
 	}
 	if t.Index > len(found) {
 		return nil, nil
+	}
+	// A desktop toolkit gives no position to what is scrolled away.
+	if len(found) > 1 && slices.ContainsFunc(found, func(i int) bool { return s.Nodes[i].Bounds == image.Rectangle{} }) {
+		return nil, Errorf(Ambiguous, "a namesake of %s is out of view, so their order is unknown; name its row or region instead", t)
 	}
 	s.sortVisually(found)
 	return found[t.Index-1 : t.Index], nil
