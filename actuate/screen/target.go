@@ -87,6 +87,11 @@ type Condition struct {
 	Contains string `json:"contains,omitempty"`
 	// Gone turns the condition round.
 	Gone bool `json:"gone,omitempty"`
+
+	// echoes names fields whose values do not count, because the script itself
+	// typed them on its way here: a search box shows what was asked for, not
+	// what was found.
+	echoes []string
 }
 
 func (c Condition) String() string {

@@ -214,9 +214,15 @@ func (s *Snapshot) sortVisually(found []int) {
 
 // satisfies reports whether nodes hold c's texts, and which of them holds the last.
 func satisfies(nodes []Node, c Condition) (at int, ok bool) {
+	value := func(n Node) string {
+		if len(nodes) > 1 && slices.Contains(c.echoes, normal(n.Name)) {
+			return ""
+		}
+		return normal(n.Value)
+	}
 	for _, text := range c.Shows {
 		text = normal(text)
-		if at = slices.IndexFunc(nodes, func(n Node) bool { return normal(n.Name) == text || normal(n.Value) == text }); at < 0 {
+		if at = slices.IndexFunc(nodes, func(n Node) bool { return normal(n.Name) == text || value(n) == text }); at < 0 {
 			return 0, false
 		}
 	}
@@ -226,7 +232,7 @@ func satisfies(nodes []Node, c Condition) (at int, ok bool) {
 	}
 	var prose []string
 	for i, n := range nodes {
-		if hasWords(normal(n.Name), want) || hasWords(normal(n.Value), want) {
+		if hasWords(normal(n.Name), want) || hasWords(value(n), want) {
 			return i, true
 		}
 		if n.Role == "text" {

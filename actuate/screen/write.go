@@ -86,6 +86,9 @@ type write struct {
 	// has come since.
 	identity []Action
 	left     bool
+	// typed names the fields filled in so far, and submitted those of them that
+	// a click or key has followed.
+	typed, submitted []string
 }
 
 func (w *write) dispatch(ctx context.Context) (actuate.Delivery, string) {
@@ -124,6 +127,9 @@ func (w *write) act(ctx context.Context) error {
 		w.guard = nil
 		if !w.sent && (a.Commit || leaves(a)) {
 			w.guard = w.clear
+		}
+		if a.Verb == Check {
+			a.Condition.echoes = w.submitted
 		}
 		if a.Commit {
 			w.photograph(ctx, "before")
@@ -193,6 +199,9 @@ func leaves(a Action) bool {
 }
 
 func (w *write) remember(a Action) {
+	if (a.Verb == SetText || a.Verb == Keys && a.Text != "") && a.Target.Name != "" {
+		w.typed = append(w.typed, normal(a.Target.Name))
+	}
 	switch {
 	case a.Verb == Open:
 		w.fields, w.identity = nil, nil
@@ -208,7 +217,7 @@ func (w *write) remember(a Action) {
 			w.fields = append(w.fields, field{Action: a, match: w.last})
 		}
 	case leaves(a):
-		w.left = true
+		w.left, w.submitted = true, w.typed
 		// Without a ref, nothing tells a field that is gone from one that changed.
 		w.fields = slices.DeleteFunc(w.fields, func(f field) bool { return f.match.Place.Ref == "" })
 		for i := range w.fields {

@@ -164,6 +164,19 @@ func TestScriptsThatBreakTheRulesSendNothing(t *testing.T) {
 	}
 }
 
+func TestASearchBoxIsNoIdentity(t *testing.T) {
+	for order, want := range map[string]actuate.Delivery{"Order 7": actuate.Acknowledged, "Order 8": actuate.NotSent} {
+		s := script()
+		s.Actions[0].Condition.Shows = []string{order}
+		s.Actions = []screen.Action{
+			{Input: screen.Input{Verb: screen.SetText, Text: order}, Target: screen.Target{Name: "Note"}},
+			{Input: screen.Input{Verb: screen.Keys, Chords: []string{"Enter"}}},
+			s.Actions[0], s.Actions[3],
+		}
+		assert.Equal(t, want, newForm(shows("Saved")).write(t, s).Delivery, order)
+	}
+}
+
 func TestSignInRunsOnlyWhenAskedAndKeepsItsSecret(t *testing.T) {
 	const password = `open "sesame"`
 	s := script()
