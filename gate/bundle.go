@@ -35,7 +35,8 @@ type Bundle struct {
 	workflow *Workflow
 	sealer   ed25519.PublicKey
 	digest   string
-	file     []byte
+	// sealed is file, decrypted.
+	file, sealed []byte
 }
 
 // Workflow returns the workflow, compiled from the sealed bytes.
@@ -150,5 +151,5 @@ func OpenBundle(file []byte, identities ...age.Identity) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bundle{workflow, statement.Signer, attest.Sum(sealed), bytes.Clone(file)}, nil
+	return &Bundle{workflow, statement.Signer, attest.Sum(sealed), bytes.Clone(file), bytes.Clone(sealed)}, nil
 }

@@ -63,6 +63,7 @@ type Settle struct {
 type Encryption struct {
 	Identity   Path   `yaml:"identity,required" doc:"The runner's own identity."`
 	Recipients []Path `yaml:"recipients" doc:"Who else may read recorded values."`
+	At         Position
 }
 
 // A Path is written relative to the deployment's file, and is absolute once loaded.

@@ -20,11 +20,6 @@ const (
 // GenerateKey writes a new Ed25519 key to path.key, readable by its owner
 // only, and its public half to path.pub. It never replaces a key.
 func GenerateKey(path string) (ed25519.PrivateKey, error) {
-	for _, name := range []string{path + ".key", path + ".pub"} {
-		if _, err := os.Lstat(name); err == nil {
-			return nil, fmt.Errorf("%s already exists; choose another name, or remove it first", name)
-		}
-	}
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return nil, err
@@ -34,10 +29,9 @@ func GenerateKey(path string) (ed25519.PrivateKey, error) {
 	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
 	}
-	if err := durable.WriteFile(path+".key", pem.EncodeToMemory(&pem.Block{Type: privateBlock, Bytes: privateDER}), 0o600); err != nil {
-		return nil, err
-	}
-	return private, durable.WriteFile(path+".pub", pem.EncodeToMemory(&pem.Block{Type: publicBlock, Bytes: publicDER}), 0o644)
+	return private, durable.WriteKeyPair(
+		path+".key", pem.EncodeToMemory(&pem.Block{Type: privateBlock, Bytes: privateDER}),
+		path+".pub", pem.EncodeToMemory(&pem.Block{Type: publicBlock, Bytes: publicDER}))
 }
 
 // LoadPrivateKey reads a .key file.

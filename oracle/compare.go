@@ -43,8 +43,8 @@ func hasTerm(terms []Term, column string) bool {
 // An Observation is one read made twice: before a write and after it.
 type Observation struct {
 	Before, After []Record
-	// Generated names the columns that the system fills on insert.
-	Generated []string
+	// Surface says which columns the system fills.
+	Surface Surface
 	// Ignored reports the columns that are not watched. It may be nil.
 	Ignored func(column string) bool
 }
@@ -106,7 +106,7 @@ func (c *Comparison) insert(e Effect, o Observation) {
 	default:
 		c.Problems = Mismatches(c.Record, e.Afterwards())
 		for _, cell := range c.Record {
-			free := e.Names(cell.Column) || hasTerm(e.Where, cell.Column) || slices.Contains(o.Generated, cell.Column) || o.Ignored(cell.Column)
+			free := e.Names(cell.Column) || hasTerm(e.Where, cell.Column) || slices.Contains(o.Surface.Generated, cell.Column) || o.Ignored(cell.Column)
 			if cell.Text != "" && !free {
 				c.problem("%s is %q, but the effect does not name it", cell.Column, cell.Text)
 			}
@@ -126,7 +126,10 @@ func (c *Comparison) update(e Effect, o Observation, target Record) {
 		return
 	}
 	c.Problems = Mismatches(c.Record, e.Has)
-	for _, column := range Differences(target, c.Record, func(column string) bool { return e.Names(column) || o.Ignored(column) }) {
+	free := func(column string) bool {
+		return e.Names(column) || o.Ignored(column) || slices.Contains(o.Surface.Computed, column)
+	}
+	for _, column := range Differences(target, c.Record, free) {
 		c.problem("%s went from %s to %s, but the effect does not name it", column, target.Cell(column), c.Record.Cell(column))
 	}
 }

@@ -77,6 +77,10 @@ type Surface struct {
 	Key []string `json:"key,omitempty"`
 	// Generated names the columns that the system fills on insert.
 	Generated []string `json:"generated,omitempty"`
+	// Computed names the columns that follow from others, on an update too.
+	Computed []string `json:"computed,omitempty"`
+	// Derived is set on a query over other surfaces. Those are audited; it is not.
+	Derived bool `json:"derived,omitempty"`
 	// Schema is any text that changes when the surface's definition does.
 	Schema string `json:"schema,omitempty"`
 }

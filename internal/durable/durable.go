@@ -54,3 +54,17 @@ func replace(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	}
 	return errors.Join(d.Sync(), d.Close())
 }
+
+// WriteKeyPair writes a private key that only its owner can read, and its
+// public half. It refuses to replace either.
+func WriteKeyPair(privatePath string, private []byte, publicPath string, public []byte) error {
+	for _, path := range []string{privatePath, publicPath} {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s already exists; choose another name, or remove it first", path)
+		}
+	}
+	if err := WriteFile(privatePath, private, 0o600); err != nil {
+		return err
+	}
+	return WriteFile(publicPath, public, 0o644)
+}

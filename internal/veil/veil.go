@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"filippo.io/age"
+
+	"github.com/countersign/countersign/internal/durable"
 )
 
 // Is reports whether data is an age file.
@@ -68,4 +70,15 @@ func LoadRecipients(paths ...string) (all []age.Recipient, err error) {
 		all = append(all, recipients...)
 	}
 	return all, nil
+}
+
+// GenerateIdentity writes a new identity, readable by its owner only, and its
+// recipient, which it returns. It never replaces a file.
+func GenerateIdentity(identityPath, recipientPath string) (string, error) {
+	identity, err := age.GenerateX25519Identity()
+	if err != nil {
+		return "", err
+	}
+	recipient := identity.Recipient().String()
+	return recipient, durable.WriteKeyPair(identityPath, []byte(identity.String()+"\n"), recipientPath, []byte(recipient+"\n"))
 }

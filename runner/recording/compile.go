@@ -108,7 +108,7 @@ func (e Event) wrote() bool { return e.Saw != nil && e.Saw.Wrote() }
 // the task goes on after it.
 func (c *compiler) signIn() (length int) {
 	const longestPreamble = 2 // clicks, as on "Log in" and on "Next"
-	var password screen.Ref // the field that was last given one
+	var password screen.Ref   // the field that was last given one
 	clicks := 0
 	for i, e := range c.Events {
 		switch {

@@ -42,6 +42,9 @@ func (s *State) apply(e *Entry) error {
 	case Canceled:
 		s.Canceled = true
 	case Decided:
+		if e.Process != nil {
+			s.join(e)
+		}
 		s.decide(e.Decision)
 	case Closed:
 		s.Closing, s.ClosingReason, s.Closed = e.Audit, e.Reason, true

@@ -83,6 +83,8 @@ type Entry struct {
 	// Values is the JSON of a [Values], and Encrypted the same as an age file.
 	Values    json.RawMessage `json:"values,omitempty"`
 	Encrypted []byte          `json:"encrypted,omitempty"`
+	// Redacted is set when the values lack a secret, a masked value or an ignored column.
+	Redacted bool `json:"redacted,omitempty"`
 
 	// Hash is the SHA-256 of the line without this last field.
 	Hash string `json:"hash,omitempty"`

@@ -173,7 +173,7 @@ func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, strin
 	}
 	switch {
 	case s.Failures != nil:
-		return RejectedPolicy, joinFailures(s.Failures)
+		return RejectedPolicy, JoinFailures(s.Failures)
 	case len(s.Open) > 0:
 		w := s.Open[slices.Min(slices.Collect(maps.Keys(s.Open)))]
 		return ReconciliationRequired, s.Item(w.Item).Key + ": " + w.doubt()
@@ -198,19 +198,13 @@ func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, strin
 	return FailedPlatform, why
 }
 
-func joinFailures(failures []gate.Failure) string {
+// JoinFailures puts each failure's message on a line.
+func JoinFailures(failures []gate.Failure) string {
 	messages := make([]string, len(failures))
 	for i, f := range failures {
 		messages[i] = f.Message
 	}
 	return strings.Join(messages, "\n")
-}
-
-// Rejection is the result of a refusal that leaves an existing run as it was.
-func (s *State) Rejection(failures []gate.Failure) *Result {
-	r := s.Result()
-	r.Outcome, r.Reason, r.Failures = RejectedPolicy, joinFailures(failures), failures
-	return r
 }
 
 // Harmless reports whether the item provably had no effect, so that its key may

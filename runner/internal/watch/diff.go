@@ -81,7 +81,7 @@ func (w *Watch) scan(ctx context.Context, src *source, only map[string]bool) ([]
 	passes := map[string]*pass{}
 	err := src.oracle.Scan(ctx, func(s oracle.Surface) func(oracle.Record) {
 		name := FullName(src.settings.Name, s.Name)
-		if w.deployment.Ignores(name, "") || (only != nil && !only[name]) {
+		if s.Derived || w.deployment.Ignores(name, "") || (only != nil && !only[name]) {
 			return nil
 		}
 		w.mu.Lock()

@@ -87,6 +87,9 @@ func (w *Watch) Snapshot(ctx context.Context) error {
 		version := src.currentVersion(ctx)
 		err := src.oracle.Scan(ctx, func(s oracle.Surface) func(oracle.Record) {
 			name := FullName(src.settings.Name, s.Name)
+			if s.Derived {
+				return nil
+			}
 			if w.deployment.Ignores(name, "") {
 				w.unwatched = append(w.unwatched, name)
 				return nil

@@ -1,0 +1,38 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// A group is a heading of the help, and its commands.
+type group struct {
+	title    string
+	commands []*cobra.Command
+}
+
+func (a *app) commands() []group {
+	return []group{
+		{"Write a workflow:", []*cobra.Command{
+			a.keygenCommand(),
+			a.sealCommand(),
+			a.checkCommand(),
+		}},
+		{"Approve and run:", []*cobra.Command{
+			a.authorizeCommand(),
+			a.requestCommand(),
+			a.approveCommand(),
+			a.runCommand(),
+			a.runsCommand(),
+		}},
+		{"Recover:", []*cobra.Command{
+			a.resumeCommand(),
+			a.reconcileCommand(),
+			a.decideCommand(),
+			a.rollbackCommand(),
+			a.storeCommand(),
+		}},
+		{"Review:", []*cobra.Command{
+			a.verifyCommand(),
+			a.auditCommand(),
+			a.exportCommand(),
+		}},
+	}
+}

@@ -1,0 +1,21 @@
+//go:build crashpoints
+
+package main
+
+import (
+	"os"
+	"strconv"
+
+	"github.com/countersign/countersign/runner"
+)
+
+// crashPoint kills this process at a chosen journal boundary. Only the binary
+// that the crash tests build has it.
+func crashPoint(e runner.Event) {
+	if os.Getenv("COUNTERSIGN_CRASH_AFTER") != strconv.Itoa(e.Seq) {
+		return
+	}
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Kill() == nil {
+		select {}
+	}
+}

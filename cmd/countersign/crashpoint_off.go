@@ -1,0 +1,7 @@
+//go:build !crashpoints
+
+package main
+
+import "github.com/countersign/countersign/runner"
+
+func crashPoint(runner.Event) {}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner"
+	"github.com/countersign/countersign/runner/worklist"
+)
+
+// A site is the --deployment flag, and what it opens.
+type site struct {
+	file       string
+	deployment *gate.Deployment
+	runner     *runner.Runner
+}
+
+func (s *site) addFlag(command *cobra.Command) {
+	required(command, &s.file, "deployment", "the deployment `FILE`")
+}
+
+// with runs do while the deployment's store is open.
+func (s *site) with(a *app, do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) (err error) {
+		if s.deployment, err = gate.LoadDeployment(s.file); err != nil {
+			return err
+		}
+		if s.runner, err = runner.Open(command.Context(), s.deployment, runner.Options{Progress: a.progress()}); err != nil {
+			return err
+		}
+		defer s.runner.Close()
+		return do(command.Context(), args)
+	}
+}
+
+// A job is the flags that name a run's inputs.
+type job struct {
+	site
+	items, auth string
+	params      []string
+	skipDone    bool
+}
+
+func (j *job) addFlags(command *cobra.Command, itemsRequired bool) {
+	j.addFlag(command)
+	if usage := "the worklist `FILE`: CSV, TSV, XLSX, JSON or JSON Lines"; itemsRequired {
+		required(command, &j.items, "items", usage)
+	} else {
+		command.Flags().StringVar(&j.items, "items", "", usage)
+	}
+	command.Flags().StringArrayVar(&j.params, "param", nil, "a parameter, as `NAME=VALUE`; repeat for more")
+}
+
+func (j *job) addAdmissionFlags(command *cobra.Command) {
+	command.Flags().StringVar(&j.auth, "auth", "", "the authorization `FILE`")
+	command.Flags().BoolVar(&j.skipDone, "skip-done", false, "leave out items that an earlier run verified with the same values")
+}
+
+// load reads each file once. What it returns is what is checked, and then run.
+func (j *job) load(bundleFile string) (request runner.Request, err error) {
+	request.SkipDone = j.skipDone
+	sealed, err := os.ReadFile(bundleFile)
+	if err != nil {
+		return request, fmt.Errorf("%w; give the file that countersign seal wrote", err)
+	}
+	if request.Bundle, err = j.runner.OpenBundle(sealed); err != nil {
+		return request, fmt.Errorf("%s: %w", bundleFile, err)
+	}
+	if j.auth != "" {
+		if request.Authorization, err = os.ReadFile(j.auth); err != nil {
+			return request, fmt.Errorf("%w; give the file that countersign authorize wrote", err)
+		}
+	}
+	if j.items != "" {
+		request.Inputs, err = readInputs(request.Bundle.Workflow(), j.items, j.params)
+	}
+	return request, err
+}
+
+func readInputs(w *gate.Workflow, items string, params []string) (inputs gate.Inputs, err error) {
+	given := map[string]string{}
+	for _, param := range params {
+		name, value, ok := strings.Cut(param, "=")
+		if _, twice := given[name]; !ok || twice {
+			return inputs, usagef("--param %s: give each parameter once, as NAME=VALUE", param)
+		}
+		given[name] = value
+	}
+	if inputs.Params, err = w.ParseParams(given); err != nil {
+		return inputs, err
+	}
+	if inputs.Items, err = worklist.Read(items, w.Items); err == nil && len(inputs.Items) == 0 {
+		err = fmt.Errorf("%s has no items; check that it is the right file", items)
+	}
+	return inputs, err
+}
+
+// toSign returns what an approver signs.
+func (j *job) toSign(ctx context.Context, bundleFile string) (gate.Request, error) {
+	request, err := j.load(bundleFile)
+	if err != nil {
+		return gate.Request{}, err
+	}
+	store, err := j.runner.StoreID(ctx)
+	return gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: j.deployment.Digest(), Store: store}, err
+}

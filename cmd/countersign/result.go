@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/countersign/countersign/runner"
+)
+
+// Past this many items, the terminal shows only those that need attention.
+const listedItems = 30
+
+func exitFor(outcome runner.Outcome) error {
+	switch outcome {
+	case runner.Verified:
+		return nil
+	case runner.RejectedPolicy:
+		return exit(exitRejected)
+	case runner.ReconciliationRequired:
+		return exit(exitInDoubt)
+	case runner.CompletedUnverified:
+		return exit(exitUnverified)
+	}
+	return exit(exitStopped)
+}
+
+func (a *app) progress() func(runner.Event) {
+	var shown time.Time
+	return func(e runner.Event) {
+		crashPoint(e)
+		place := fmt.Sprintf("[%d/%d] %s", e.Number, e.Items, e.Item)
+		if e.Number == 0 {
+			place = e.Item
+		}
+		switch {
+		case e.Kind == "opened":
+			a.logf("Run %s: %s\n", e.Run, count(e.Items, "item"))
+		case e.Kind == "stopped":
+			a.logf("%s stopped\n", place)
+		case e.Kind == "rolled_back":
+			a.logf("%s undone\n", place)
+		case e.Kind == "finished" && (e.Items <= listedItems || time.Since(shown) > time.Second):
+			shown = time.Now()
+			a.logf("%s done\n", place)
+		}
+	}
+}
+
+// writable makes sure, before anything is sent, that the evidence can be written.
+func writable(dir string) error {
+	err := os.MkdirAll(dir, 0o755)
+	if err == nil {
+		var probe *os.File
+		if probe, err = os.CreateTemp(dir, ".probe-*"); err == nil {
+			err = errors.Join(probe.Close(), os.Remove(probe.Name()))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%w; give --out a folder that can be written", err)
+	}
+	return nil
+}
+
+// conclude writes a run's evidence, shows its result and exits by its outcome.
+// Once there is a result, no later error hides it.
+func (a *app) conclude(ctx context.Context, s *site, out string, result *runner.Result, err error) error {
+	if result == nil {
+		return err
+	}
+	if err != nil {
+		a.logf("countersign: %v\n", err)
+	}
+	if err := s.runner.Export(ctx, result.Run, out); err != nil {
+		a.logf("countersign: the evidence was not written: %v\nWrite it later with: countersign export %s --deployment %s --out DIR\n", err, result.Run, s.file)
+		out = ""
+	}
+	if a.json {
+		for _, failure := range result.Failures {
+			a.logf("countersign: %s\n", failure.Message)
+		}
+	}
+	if err := a.answer(result, func() { a.showResult(result, s.file, out) }); err != nil {
+		a.logf("countersign: %v\n", err)
+	}
+	return exitFor(result.Outcome)
+}
+
+func (a *app) showResult(r *runner.Result, deployment, out string) {
+	a.printf("\n%s  run %s", r.Outcome, r.Run)
+	if r.Decisions > 0 {
+		a.printf(", resting on %s", count(r.Decisions, "signed decision"))
+	}
+	a.printf("\n")
+	for _, failure := range r.Failures {
+		a.printf("  - %s\n", failure.Message)
+	}
+	if r.Failures == nil {
+		if r.Reason != "" {
+			a.printf("  %s\n", r.Reason)
+		}
+		a.printf("\n")
+		a.showItems(r)
+		a.printf("\n%d of %s confirmed; %s", r.Confirmed, count(r.Writes, "write"), count(r.Audits, "audit"))
+		if r.Foreign > 0 {
+			a.printf("; %s by other people", count(r.Foreign, "change"))
+		}
+		if r.Skipped != nil {
+			a.printf("; %s left out as done before", count(len(r.Skipped), "item"))
+		}
+		a.printf(".\n")
+	}
+	if out != "" {
+		a.printf("Report: %s\n", filepath.Join(out, "report.html"))
+	}
+	switch {
+	case r.Doubts > 0:
+		a.printf("Next: countersign reconcile %s --deployment %s\n", r.Run, deployment)
+	case r.Outcome == runner.ReconciliationRequired || errors.Is(exitFor(r.Outcome), exit(exitStopped)) && r.Outcome != runner.RolledBack:
+		a.printf("To go on once the cause is mended: countersign resume %s --deployment %s --out DIR\n", r.Run, deployment)
+	}
+}
+
+func (a *app) showItems(r *runner.Result) {
+	items := r.Items
+	if r.After != nil {
+		items = append(items[:len(items):len(items)], *r.After)
+	}
+	var rows [][]string
+	var order []runner.Outcome
+	unlisted := map[runner.Outcome]int{}
+	for _, item := range items {
+		routine := item.Outcome == runner.Verified || item.Outcome == runner.CompletedUnverified || item.Outcome == runner.NotStarted
+		if len(r.Items) > listedItems && (routine || len(rows) >= listedItems) {
+			if unlisted[item.Outcome]++; unlisted[item.Outcome] == 1 {
+				order = append(order, item.Outcome)
+			}
+			continue
+		}
+		reason := item.Reason
+		if r.Reason == item.Key+": "+reason || r.Reason == reason && reason != "" {
+			reason = "as above"
+		}
+		rows = append(rows, []string{item.Key, string(item.Outcome), reason})
+	}
+	for _, outcome := range order {
+		rows = append(rows, []string{count(unlisted[outcome], "item"), string(outcome), ""})
+	}
+	a.table(rows)
+}

@@ -1,0 +1,60 @@
+package gate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"filippo.io/age"
+
+	"github.com/countersign/countersign/internal/veil"
+)
+
+const requestKind = "countersign-request/v1"
+
+// A requestFile needs no signature: the approver signs digests computed from
+// the very bundle and inputs that are shown.
+type requestFile struct {
+	Kind       string `json:"kind"`
+	Deployment string `json:"deployment"`
+	Store      string `json:"store"`
+	Bundle     []byte `json:"bundle"`
+	Inputs     Inputs `json:"inputs"`
+}
+
+// Encode returns the request as a portable file, for an approver who has
+// neither the store nor the systems. With recipients it is encrypted.
+func (r Request) Encode(recipients ...age.Recipient) ([]byte, error) {
+	if err := r.Bundle.workflow.checkInputs(r.Inputs); err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Inputs})
+	if err != nil || len(recipients) == 0 {
+		if r.Bundle.Encrypted() {
+			return nil, errors.New("the bundle is encrypted, so its request must be too; add the approver to encryption.recipients")
+		}
+		return append(data, '\n'), err
+	}
+	return veil.Encrypt(data, recipients)
+}
+
+// OpenRequest reads what [Request.Encode] wrote, and checks the bundle's seal.
+func OpenRequest(data []byte, identities ...age.Identity) (r Request, err error) {
+	if veil.Is(data) {
+		if len(identities) == 0 {
+			return r, errors.New("the request is encrypted; give your age identity with --identity")
+		}
+		if data, err = veil.Decrypt(data, identities); err != nil {
+			return r, err
+		}
+	}
+	var file requestFile
+	if json.Unmarshal(data, &file) != nil || file.Kind != requestKind {
+		return r, fmt.Errorf("it is not a %s file; make one with countersign request", requestKind)
+	}
+	r = Request{Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store}
+	if r.Bundle, err = OpenBundle(file.Bundle); err != nil {
+		return r, err
+	}
+	return r, r.Bundle.workflow.checkInputs(r.Inputs)
+}

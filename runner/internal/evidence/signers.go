@@ -1,0 +1,121 @@
+package evidence
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/runner/internal/engine"
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// checkSigner compares the key that signed a file with the one that the journal
+// names, and with the reviewer's copies if there are any.
+func (v *verifier) checkSigner(file string, signer ed25519.PublicKey, named *gate.Signer, own []ed25519.PublicKey, flag string) {
+	note := "who holds the key that signed as " + flag + "; give your own copy with --" + flag
+	switch {
+	case named == nil || !named.Key.Equal(signer):
+		v.fail(file, "it was signed by key %s, not by the %s that the journal names", gate.KeyID(signer), flag)
+	case len(own) == 0 && !slices.Contains(v.unchecked, note):
+		v.unchecked = append(v.unchecked, note)
+	case len(own) > 0 && !slices.ContainsFunc(own, func(key ed25519.PublicKey) bool { return key.Equal(signer) }):
+		v.fail(file, "it was signed by key %s, which is not the %s that you gave", gate.KeyID(signer), flag)
+	}
+}
+
+func (v *verifier) checkBundle(o *journal.Opening) *gate.Bundle {
+	data, err := fs.ReadFile(v.folder, engine.BundleBlob)
+	if err != nil {
+		return nil // checkFiles has said so
+	}
+	if veil.Is(data) && len(v.keys.Identities) == 0 && len(v.keys.Sealers) == 0 {
+		v.unchecked = append(v.unchecked, "the seal of the encrypted bundle; give --identity")
+		return nil
+	}
+	bundle, err := gate.OpenBundle(data, v.keys.Identities...)
+	if err != nil {
+		v.fail(engine.BundleBlob, "%w", err)
+		return nil
+	}
+	if bundle.Digest() != o.Bundle {
+		v.fail(engine.BundleBlob, "it is not the bundle that the journal names")
+	}
+	v.checkSigner(engine.BundleBlob, bundle.Sealer(), o.Sealer, v.keys.Sealers, "sealer")
+	return bundle
+}
+
+func (v *verifier) checkAuthorization(e *journal.Entry, bundle *gate.Bundle) {
+	const file = engine.AuthorizationBlob
+	o := e.Opening
+	if o.Authorization == "" {
+		if o.Rigor != journal.Trusting || len(v.keys.Approvers) > 0 {
+			v.fail(file, "the run had no authorization")
+		}
+		return
+	}
+	data, err := fs.ReadFile(v.folder, file)
+	if err != nil {
+		return
+	}
+	auth, err := gate.OpenAuthorization(data)
+	if err != nil {
+		v.fail(file, "%w", err)
+		return
+	}
+	v.checkSigner(file, auth.Approver, o.Approver, v.keys.Approvers, "approver")
+	switch {
+	case auth.Bundle != o.Bundle || auth.Deployment != o.Deployment || auth.Inputs != o.Inputs || auth.Store != o.Store || auth.Count != len(o.Keys)+len(o.Done):
+		v.fail(file, "it is for another bundle, deployment, worklist or store than the journal names")
+	case o.Sealer == nil || o.Sealer.Key.Equal(auth.Approver):
+		v.fail(file, "it was signed by the bundle's own sealer")
+	case e.Time.After(auth.Expires):
+		v.fail(file, "it had expired when the run began")
+	}
+	v.checkInputs(e, bundle)
+}
+
+// checkInputs ties the items that the report shows to those that were approved.
+func (v *verifier) checkInputs(e *journal.Entry, bundle *gate.Bundle) {
+	o := e.Opening
+	values, err := e.Open(v.keys.Identities)
+	switch {
+	case err != nil:
+		v.fail(journalFile, "%w", err)
+	case values.Inputs == nil && o.Encrypted:
+		v.unchecked = append(v.unchecked, "that the encrypted items are those approved; give --identity")
+	case values.Inputs == nil:
+		v.fail(journalFile, "record 1: it holds no items")
+	case values.Inputs.Digest() == o.Inputs:
+		sameKey := func(item gate.Row, key string) bool {
+			return bundle == nil || bundle.Workflow().Items.KeyOf(item) == key
+		}
+		if !slices.EqualFunc(values.Inputs.Items, o.Keys, sameKey) {
+			v.fail(journalFile, "record 1: its keys are not those of its items")
+		}
+	case len(o.Done) > 0 || e.Redacted:
+		v.unchecked = append(v.unchecked, "that the items shown are those approved, as some are masked or were left out; compare the inputs digest "+o.Inputs)
+	default:
+		v.fail(journalFile, "record 1: its items are not those that were approved")
+	}
+}
+
+func (v *verifier) checkDecision(e *journal.Entry, o *journal.Opening) {
+	where, shown := fmt.Sprintf("%s: record %d", journalFile, e.Seq), e.Decision
+	d, err := gate.OpenDecision(shown.Signed)
+	if err != nil {
+		v.fail(where, "%w", err)
+		return
+	}
+	v.checkSigner(where, d.Approver, &shown.Approver, v.keys.Approvers, "approver")
+	switch {
+	case d.Run != o.Run || d.Head != e.Prev:
+		v.fail(where, "the decision was signed for another run, or another point of this one")
+	case d.Ruling != shown.Ruling || d.Reason != shown.Reason || !slices.Equal(d.Subjects, shown.Subjects):
+		v.fail(where, "the decision is not the one that was signed")
+	case o.Sealer != nil && o.Sealer.Key.Equal(d.Approver):
+		v.fail(where, "the decision was signed by the bundle's own sealer")
+	}
+}
