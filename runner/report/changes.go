@@ -43,7 +43,11 @@ func describeChange(list []journal.Change, i int) string {
 	if i >= len(list) {
 		return "its values are encrypted, or were not recorded"
 	}
-	return clip(list[i].Describe(nil), maxValue)
+	c := list[i]
+	if c.Schema == nil && c.Op() == oracle.Update && oracle.Same(c.Before, c.After, nil) {
+		return clip(c.Describe(nil), maxValue) + "a masked value changed"
+	}
+	return clip(c.Describe(nil), maxValue)
 }
 
 // A doubt is a write or a change that nothing has settled.
@@ -163,6 +167,12 @@ func changeDiff(c journal.Change, effect *oracle.Effect) diff {
 		}
 	}
 	changed := oracle.Differences(c.Before, c.After, nil)
+	for _, cell := range c.After {
+		// Two masked values look alike, so any of them may be the one that changed.
+		if effect == nil && cell.Text == journal.Masked {
+			columns = append(columns, cell.Column)
+		}
+	}
 	for _, column := range slices.Concat(columns, changed) {
 		if slices.ContainsFunc(d.Rows, func(row diffRow) bool { return row.Column == column }) {
 			continue

@@ -50,8 +50,8 @@ type step struct {
 
 // A lookup is a search for records, and what it found.
 type lookup struct {
-	Words   string
-	Records [][]pair
+	Purpose, Words string
+	Records        [][]pair
 }
 
 // choose splits items into those whose evidence is shown and the rest. Both
@@ -138,7 +138,11 @@ func (r *run) stepOf(rec record, w *journal.Write) *step {
 		s.note("Values", encrypted)
 	}
 	for _, found := range rec.values.Found {
-		s.Lookups = append(s.Lookups, lookupOf(found))
+		l := lookupOf(found)
+		if rec.Kind == journal.Read {
+			l.Purpose = "Found"
+		}
+		s.Lookups = append(s.Lookups, l)
 	}
 	s.Diffs = effectDiffs(s.planned, rec.values.Observed)
 	return s
@@ -167,7 +171,7 @@ func (s *step) note(name, text string) {
 
 func lookupOf(found journal.Found) lookup {
 	const shown = 5
-	l := lookup{Words: lookupWords(found)}
+	l := lookup{Purpose: "Identity", Words: lookupWords(found)}
 	if len(found.Records) > shown {
 		l.Words += fmt.Sprintf(" (the first %d are shown)", shown)
 	}

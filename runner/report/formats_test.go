@@ -293,3 +293,13 @@ func TestALongItemKeepsTheWriteThatWentWrong(t *testing.T) {
 	assert.Contains(t, items, `class="wrong">77.70`)
 	assert.Contains(t, b.report(report.Markdown), fmt.Sprintf("| D%d |", seq))
 }
+
+func TestAChangeToAMaskedValueIsStillNamed(t *testing.T) {
+	b := refunds(t, "1.00").open()
+	vendor := recordOf("id", "V-1", "iban", journal.Masked)
+	b.add(journal.Entry{Kind: journal.Closed, Audit: &journal.Audit{Unexplained: 1}},
+		&journal.Values{Unexplained: []journal.Change{{Surface: "db.vendors", Key: []string{"id"}, Before: vendor, After: vendor}}})
+	page := b.report(report.HTML)
+	assert.Contains(t, page, "a masked value changed")
+	assert.Contains(t, page, ">iban</th><td>[masked]</td>")
+}

@@ -131,7 +131,7 @@ func (r *run) partialWords() (headline, meaning string) {
 func (r *run) doubtWords() (headline, meaning string) {
 	conflicts := 0
 	for _, w := range r.state.Open {
-		if w.Verdict == journal.Conflicting {
+		if w.Verdict == journal.Conflicting && !w.Held {
 			conflicts++
 		}
 	}
