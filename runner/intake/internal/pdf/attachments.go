@@ -1,6 +1,7 @@
 package pdf
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -26,12 +27,13 @@ func (f *File) Attachments(wanted func(name string) bool) ([]Attachment, error) 
 	seen := map[reference]bool{}
 	for _, o := range specs {
 		spec := f.dict(o)
+		label := cmp.Or(as[string](f, spec["UF"]), as[string](f, spec["F"]))
+		if f.fail(f.budget.spendBytes(len(label))); f.err != nil {
+			break
+		}
+		label = textString(label)
 		for _, key := range []name{"UF", "F"} {
 			ref, ok := f.dict(spec["EF"])[key].(reference)
-			label := textString(as[string](f, spec["UF"]))
-			if label == "" {
-				label = textString(as[string](f, spec["F"]))
-			}
 			if ok && !seen[ref] && wanted(label) {
 				seen[ref] = true
 				found = append(found, Attachment{label, f.decode(as[stream](f, ref))})

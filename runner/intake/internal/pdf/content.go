@@ -15,6 +15,9 @@ func (f *File) Lines() ([]Line, error) {
 		for _, part := range f.list(page["Contents"]) {
 			content = append(content, f.decode(as[stream](f, part)))
 		}
+		if f.err != nil {
+			return
+		}
 		p := painter{File: f, state: state{transform: identity(), stretch: 1}}
 		p.run(bytes.Join(content, []byte("\n")), resources, 0)
 		lines = append(lines, p.page.lines()...)
@@ -86,6 +89,8 @@ func (p *painter) run(content []byte, resources dict, depth int) {
 		case "ID":
 			if end := inlineImageEnd.FindIndex(l.data[l.at:]); end != nil {
 				l.at += end[0]
+			} else {
+				p.fail(errEnd)
 			}
 		case "BMC", "BDC":
 			p.mark(p.dict(last)["ActualText"])

@@ -15,6 +15,8 @@ const (
 	maxDepth = 64
 	maxSteps = 10_000_000
 	maxBytes = 256 << 20
+	// The standard allows a name 127 bytes.
+	maxNameBytes = 1024
 )
 
 var (
@@ -193,7 +195,12 @@ func (f *File) indirect(l *lexer) (reference, object, error) {
 	rest := bytes.TrimPrefix(bytes.TrimPrefix(l.data[l.at:], []byte("\r")), []byte("\n"))
 	start := len(l.data) - len(rest)
 	length := min(f.count(d["Length"]), len(rest))
-	if l.at = start + length; !l.take("endstream") {
+	l.at = start + length
+	ended := l.take("endstream")
+	if err := f.budget.spendBytes(l.at - start - length); err != nil {
+		return ref, nil, err
+	}
+	if !ended {
 		if length = bytes.Index(rest, []byte("endstream")); length < 0 {
 			return ref, nil, errEnd
 		}

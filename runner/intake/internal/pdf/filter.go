@@ -13,6 +13,7 @@ import (
 
 // decode returns a stream's contents, or nothing once the file has failed.
 func (f *File) decode(s stream) []byte {
+	f.fail(f.budget.spendSteps(1))
 	data, parameters := s.raw, f.list(s.dict["DecodeParms"])
 	for i, filter := range f.list(s.dict["Filter"]) {
 		if f.err != nil || len(data) == 0 {

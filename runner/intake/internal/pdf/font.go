@@ -75,7 +75,7 @@ func (f *File) readCompositeFont(ft *font, d dict) {
 }
 
 func (f *File) readWidths(ft *font, first int, widths array, scale float64) {
-	f.fail(f.budget.spendSteps(len(widths)))
+	f.fail(f.budget.spendSteps(1 + len(widths)))
 	for i, w := range widths {
 		ft.widths[first+i] = f.number(w) * scale
 	}

@@ -119,7 +119,11 @@ func (l *lexer) object(depth int) (object, error) {
 		l.at += end + 1
 		return string(fromHex(l.data[l.at-end-1 : l.at-1])), nil
 	case l.take("/"):
-		return unescapeName(l.word()), nil
+		word := l.word()
+		if len(word) > maxNameBytes {
+			return nil, fmt.Errorf("a name is longer than the limit of %d bytes", maxNameBytes)
+		}
+		return unescapeName(word), nil
 	case isDelimiter(first):
 		l.at++
 		return keyword(rune(first)), nil
