@@ -33,6 +33,7 @@ func (a *app) commands() []group {
 			a.verifyCommand(),
 			a.auditCommand(),
 			a.exportCommand(),
+			a.reportCommand(),
 		}},
 	}
 }
