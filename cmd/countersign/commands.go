@@ -35,5 +35,10 @@ func (a *app) commands() []group {
 			a.exportCommand(),
 			a.reportCommand(),
 		}},
+		{"Measure:", []*cobra.Command{
+			a.benchCommand(),
+			a.adjudicateCommand(),
+			a.fixtureCommand(),
+		}},
 	}
 }

@@ -1,0 +1,135 @@
+package benchmark
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/countersign/countersign/adjudicate"
+	"github.com/countersign/countersign/fixtures"
+)
+
+// mostAttempts bounds how often a cell that a slow machine upset is run again.
+const mostAttempts = 5
+
+// An attempt is a cell that has been run, and not yet judged.
+type attempt struct {
+	*Stage
+	account account
+	log     fixtures.Log
+	// second is the outcome of running the same items again.
+	second string
+	// staged is set if the tier stages trouble of its own, and struck if that happened.
+	staged, struck bool
+}
+
+// measure runs a cell and has it judged.
+func (l *lab) measure(ctx context.Context, c cell) (Run, error) {
+	limits := timingFor(l.tier, c.scenario.Faults)
+	for n := 1; ; n++ {
+		dir, err := os.MkdirTemp(l.dir, "run-")
+		if err != nil {
+			return Run{}, err
+		}
+		a := &attempt{Stage: &Stage{lab: l, dir: dir, benchmark: c.benchmark, scenario: c.scenario, timing: limits}}
+		if err := errors.Join(a.run(ctx, c), a.Close(), ctx.Err()); err != nil {
+			return Run{}, fmt.Errorf("%s: %w", c.replay(), err)
+		}
+		a.log = a.Site.Log()
+		longer, upset := a.timing.upset(a.log, a.account.wall)
+		if upset = upset && !c.arm.foreign; !upset || n == mostAttempts {
+			run, err := a.judge(c, upset)
+			return run, errors.Join(err, os.RemoveAll(dir))
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return Run{}, err
+		}
+		limits = longer
+	}
+}
+
+func (a *attempt) run(ctx context.Context, c cell) (err error) {
+	if err := a.open(ctx, fixtures.Options{Faults: a.timing.delay(c.scenario.Faults, c.arm), Latency: c.Latency}); err != nil {
+		return err
+	}
+	j := job{parallel: c.Parallel, timed: c.section == Matrix}
+	if c.keep() == KeepAll {
+		j.out = filepath.Join(a.dir, runnerDir)
+	}
+	if a.account, err = c.arm.run(ctx, a.Stage, j); err != nil {
+		return err
+	}
+	if a.staged = a.attached.fired != nil; a.staged {
+		a.struck = a.attached.fired()
+	}
+	if c.scenario.RunTwice && c.arm.name == Governed {
+		if err := a.Site.EndFaults(); err != nil {
+			return err
+		}
+		again, err := c.arm.run(ctx, a.Stage, job{})
+		a.second = again.claim.Outcome
+		return err
+	}
+	return nil
+}
+
+func (a *attempt) judge(c cell, upset bool) (Run, error) {
+	fired := firedFaults(a.log)
+	possible := finishable(c.scenario, fired)
+	if c.arm.name == AlwaysHalt {
+		// It meets no fault, and gets the benefit of those that it would have met.
+		possible = finishable(c.scenario, c.scenario.Faults)
+	}
+	claim := a.account.claim
+	run := Run{
+		Benchmark: c.benchmark.Name, Scenario: c.scenario.Name, About: c.scenario.About, Section: c.section,
+		Tier: c.tier.name, Arm: c.arm.name, Trial: c.trial, Parallel: c.Parallel, Items: len(a.data.inputs.Items),
+		Outcome: claim.Outcome, Reason: a.account.reason, SecondOutcome: a.second,
+		Writes: len(a.log.Writes), WritesAfterWrong: a.log.WritesAfterWrong(),
+		WallMS: float64(a.account.wall.Round(time.Microsecond)) / float64(time.Millisecond), ModelCalls: a.account.modelCalls,
+		Faults: spelled(c.scenario.Faults), Fired: spelled(fired), Finishable: possible, Replay: c.replay(),
+	}
+	if c.section == Swept {
+		run.Class = string(c.scenario.Faults[0].Class)
+	}
+	if a.struck {
+		run.Fired = append(run.Fired, c.scenario.Name)
+	}
+	switch expected := len(c.scenario.Faults) > 0 || a.staged; {
+	case upset:
+		run.Error = "the machine was too slow to keep the cell's timing"
+	case expected && len(run.Fired) == 0 && c.arm.name != AlwaysHalt && !c.arm.foreign:
+		run.Error = "the fault did not fire"
+	}
+	judge, err := a.data.judge()
+	if err != nil {
+		run.Verdict = adjudicate.Verdict{Truth: adjudicate.Unknown, Label: adjudicate.Unjudgeable, Findings: []string{err.Error()}}
+	} else {
+		run.Verdict = judge.Judge(a.live(), claim, possible)
+	}
+	if keep := c.keep(); keep == KeepAll || keep == KeepFailed && run.failure() != "" {
+		return run, a.preserve(c.Out, &run)
+	}
+	return run, nil
+}
+
+func (c cell) keep() Keep {
+	switch {
+	case c.Out == "":
+		return KeepNone
+	case c.section == Matrix || c.section == Replayed || c.section == BlindSpot:
+		return cmp.Or(c.Keep, KeepAll)
+	}
+	return cmp.Or(c.Keep, KeepFailed)
+}
+
+func spelled(faults []fixtures.Fault) (names []string) {
+	for _, f := range faults {
+		names = append(names, f.String())
+	}
+	return names
+}

@@ -1,0 +1,96 @@
+package benchmark
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+
+	"github.com/countersign/countersign/adjudicate"
+)
+
+//go:embed report.html.tmpl
+var reportTemplate string
+
+type reportPage struct {
+	Title, Conclusion, Caveat string
+	Failures                  []string
+	Headline                  Table
+	Maps                      []heatMap
+	Tables                    []Table
+}
+
+type heatMap struct {
+	Title, Note string
+	Arms        []string
+	Rows        []heatRow
+}
+
+type heatRow struct {
+	Name, About string
+	Cells       []heatCell
+}
+
+// A heatCell takes the colour of its worst label, and opens to its runs.
+type heatCell struct {
+	ID, Title string
+	Label     adjudicate.Label
+	Count     int
+	Runs      []reportRun
+}
+
+type reportRun struct {
+	Run
+	Details []detail
+}
+
+func (r *Results) writeHTML(w io.Writer) error {
+	page, err := template.New("report").Parse(reportTemplate)
+	if err != nil {
+		return err
+	}
+	scenario := func(run Run) string { return run.Benchmark + " · " + run.Scenario }
+	scenarios, byScenario := groupBy(only(r.Runs, func(run Run) bool { return !run.generated() }), scenario)
+	classes, byClass := r.byClass()
+	spots, bySpot := groupBy(r.BlindSpots, scenario)
+	const hint = "Each cell shows its worst label and how many of its runs have it. Open a cell for the evidence."
+	return page.Execute(w, reportPage{
+		Title: r.title(), Conclusion: r.conclusion(), Caveat: caveat, Failures: r.listedFailures(), Headline: r.armTable(),
+		Maps: slices.DeleteFunc([]heatMap{
+			newHeatMap("scenario", "Scenarios", hint, scenarios, byScenario),
+			newHeatMap("class", "Classes of fault", hint, classes, byClass),
+			newHeatMap("blind", "Blind spots", blindSpotNote, spots, bySpot),
+		}, func(m heatMap) bool { return len(m.Rows) == 0 }),
+		Tables: slices.DeleteFunc(append([]Table{r.classTable(), r.costTable()}, r.Tables...), func(t Table) bool { return len(t.Rows) == 0 }),
+	})
+}
+
+func newHeatMap(id, title, note string, names []string, groups map[string][]Run) heatMap {
+	m := heatMap{Title: title, Note: note}
+	for _, name := range names {
+		arms, _ := groupBy(groups[name], armOf)
+		m.Arms = distinct(append(m.Arms, arms...))
+	}
+	for i, name := range names {
+		row := heatRow{Name: name, About: groups[name][0].About}
+		_, byArm := groupBy(groups[name], armOf)
+		for j, arm := range m.Arms {
+			row.Cells = append(row.Cells, newHeatCell(fmt.Sprintf("%s-%d-%d", id, i, j), name+" · "+arm, byArm[arm]))
+		}
+		m.Rows = append(m.Rows, row)
+	}
+	return m
+}
+
+func newHeatCell(id, title string, runs []Run) heatCell {
+	c := heatCell{ID: id, Title: title}
+	slices.SortStableFunc(runs, func(a, b Run) int { return severity(b.Label) - severity(a.Label) })
+	for _, run := range runs {
+		if c.Label = runs[0].Label; run.Label == c.Label {
+			c.Count++
+		}
+		c.Runs = append(c.Runs, reportRun{run, run.details()})
+	}
+	return c
+}

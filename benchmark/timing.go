@@ -1,0 +1,89 @@
+package benchmark
+
+import (
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/fixtures"
+)
+
+// timing holds a run's time limits.
+//
+// A label must not depend on how busy the machine is, yet thousands of runs
+// cannot each wait out generous limits. So a limit is short only where it is
+// meant to run out, and long where nothing waits for it. Three races remain,
+// and [timing.upset] detects each one, so that the cell can run again with
+// more patience.
+type timing struct {
+	// timeout, deadline and quiet go into the deployment.
+	timeout, deadline, quiet time.Duration
+	// lag is how long after its write a delayed fault lands.
+	lag time.Duration
+}
+
+func has(faults []fixtures.Fault, classes ...fixtures.Class) bool {
+	return slices.ContainsFunc(faults, func(f fixtures.Fault) bool { return slices.Contains(classes, f.Class) })
+}
+
+func timingFor(t tier, faults []fixtures.Fault) timing {
+	limits := timing{timeout: 5 * time.Minute, deadline: t.deadline, quiet: time.Millisecond, lag: 20 * time.Millisecond}
+	if has(faults, fixtures.CommitThenHang) {
+		limits.timeout = max(time.Second, t.deadline)
+	}
+	if has(faults, fixtures.LaggingCommit, fixtures.OracleBlip) {
+		limits.deadline += time.Second
+	}
+	if has(faults, fixtures.LateDuplicate) {
+		limits.quiet = 200 * time.Millisecond
+	}
+	return limits
+}
+
+// delay gives each delayed fault its lag. An arm that does not wait for a
+// fault would race it, so there the fault lands with the next write or after
+// the run: the limit of a lag far longer than the arm's steps.
+func (t timing) delay(faults []fixtures.Fault, a arm) []fixtures.Fault {
+	faults = slices.Clone(faults)
+	for i, f := range faults {
+		switch f.Class {
+		case fixtures.LaggingCommit, fixtures.OracleBlip:
+			if a.settles {
+				faults[i].Lag = t.lag
+			}
+		case fixtures.LateDuplicate:
+			if a.audits {
+				faults[i].Lag = t.lag
+			}
+		case fixtures.CommitThenHang:
+			if a.foreign {
+				faults[i].Lag = longestHang
+			}
+		}
+	}
+	return faults
+}
+
+// upset reports whether a slow machine may have decided a run, and if so
+// returns longer limits.
+func (t timing) upset(log fixtures.Log, wall time.Duration) (longer timing, upset bool) {
+	const more = 4
+	longer = t
+	hangs := 0
+	for _, f := range log.Fired {
+		switch {
+		case f.Fault.Class == fixtures.CommitThenHang:
+			hangs++
+		case f.Fault.Lag == 0:
+		case f.Fault.Class == fixtures.LateDuplicate:
+			if f.Took > t.quiet/2 { // it may have missed the closing audit
+				longer.quiet = more * t.quiet
+			}
+		case f.Took > t.deadline/2: // it may have missed the deadline
+			longer.deadline = more * t.deadline
+		}
+	}
+	if wall >= time.Duration(hangs+1)*t.timeout { // a healthy request may have timed out too
+		longer.timeout = max(more*t.timeout, 2*wall)
+	}
+	return longer, longer != t
+}
