@@ -40,5 +40,8 @@ func (a *app) commands() []group {
 			a.adjudicateCommand(),
 			a.fixtureCommand(),
 		}},
+		{"Agents:", []*cobra.Command{
+			a.mcpCommand(),
+		}},
 	}
 }
