@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -42,7 +41,7 @@ func TestPublishedSchemas(t *testing.T) {
 		}
 		checked := 0
 		require.NoError(t, filepath.WalkDir("..", func(file string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.Name() != name+".yaml" || strings.Contains(file, ".tools") {
+			if err != nil || entry.Name() != name+".yaml" {
 				return err
 			}
 			source, err := os.ReadFile(file)
