@@ -130,7 +130,7 @@ func (r *run) stepOf(rec record, w *journal.Write) *step {
 		s.Label = "Already in place; nothing sent"
 	case journal.Stopped:
 		s.Name, s.Label, s.Tone = cmp.Or(s.Name, "The item"), "Stopped here", "warn"
-		s.note("Why", withDetail(rec.Reason, rec.values.Detail))
+		s.note("Why", strings.TrimPrefix(withDetail(rec.Reason, rec.values.Detail), s.Name+": "))
 	default:
 		return nil
 	}
@@ -144,13 +144,13 @@ func (r *run) stepOf(rec record, w *journal.Write) *step {
 		}
 		s.Lookups = append(s.Lookups, l)
 	}
-	s.Diffs = effectDiffs(s.planned, rec.values.Observed)
+	s.Diffs = append(plannedDiffs(s.planned, r.state.Opening.Rigor != journal.Trusting), observedDiffs(nil, rec.values.Observed, true)...)
 	return s
 }
 
 // follow adds what became of a write. A resumed run may settle one again.
 func (s *step) follow(rec record) {
-	said := withDetail(rec.Reason, rec.values.Detail)
+	said := strings.TrimPrefix(withDetail(rec.Reason, rec.values.Detail), s.Name+": ")
 	if rec.Kind == journal.Delivered {
 		s.note("Delivery", deliveryWords(rec.Delivery))
 		s.note("Answer", said)
@@ -158,8 +158,9 @@ func (s *step) follow(rec record) {
 		return
 	}
 	s.note("Checked", utc(rec.Time)+": "+cmp.Or(said, settledWords(rec.Verdict)))
-	if len(rec.values.Observed) > 0 {
-		s.Diffs = effectDiffs(s.planned, rec.values.Observed)
+	// A run that trusts fetches some records for later steps, but compares none.
+	if len(rec.values.Observed) > 0 && rec.Verdict != journal.Trusted {
+		s.Diffs = observedDiffs(s.planned, rec.values.Observed, rec.Verdict != journal.Absent)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -94,7 +95,7 @@ func TestControlTotalsAddUp(t *testing.T) {
 		lines := totalsOf(e.run(t).report(report.Markdown))
 		in := lines["Items in"]
 		delete(lines, "Items in")
-		delete(lines, "of which partly done")
+		maps.DeleteFunc(lines, func(label string, _ []string) bool { return strings.HasPrefix(label, "of which") })
 		for column, want := range in {
 			var sum decimal.Decimal
 			for _, line := range lines {

@@ -16,7 +16,7 @@ var pageFiles embed.FS
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"count": count, "figure": figure, "label": outcomeLabel, "rung": rungLabel,
+		"count": count, "figure": figure, "rung": rungLabel,
 		"tone":  func(o journal.Outcome) string { return groupOf(o).tone() },
 		"minus": func(a, b int) int { return a - b },
 		"clip":  func(text string) string { return clip(text, maxValue) },

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,6 +102,13 @@ func (e ending) run(t *testing.T) *builder {
 	e.build(b)
 	require.Equal(t, e.outcome, b.state.Result().Outcome)
 	return b
+}
+
+func TestADemoRunClaimsNoBaseline(t *testing.T) {
+	all := endings()
+	page := all[slices.IndexFunc(all, func(e ending) bool { return e.name == "demo" })].run(t).report(report.HTML)
+	assert.Contains(t, page, "<i>not read</i>")
+	assert.NotContains(t, page, "no record")
 }
 
 func TestEveryEndingIsToldInPlainWords(t *testing.T) {

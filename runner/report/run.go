@@ -212,6 +212,14 @@ func withDetail(reason, detail string) string {
 	return reason + ": " + detail
 }
 
+// Label is the item's outcome in a word or two.
+func (i item) Label() string {
+	if awaitsAudit(i.Item, i.Outcome) {
+		return "Done, awaits audit"
+	}
+	return outcomeLabel(i.Outcome)
+}
+
 // neediestFirst sorts items by attention, and otherwise keeps their order.
 func neediestFirst(items []item) []item {
 	slices.SortStableFunc(items, func(a, b item) int { return b.attention() - a.attention() })

@@ -36,6 +36,11 @@ func groupOf(outcome journal.Outcome) group {
 	return halted
 }
 
+// awaitsAudit reports whether an item did all its work, and only the run's doubts keep it from VERIFIED.
+func awaitsAudit(i *journal.Item, outcome journal.Outcome) bool {
+	return outcome == journal.ReconciliationRequired && i.Phase == journal.Complete
+}
+
 func (g group) label() string {
 	return [groups]string{"Verified", "Completed, not verified", "Halted", "In doubt", "Not started"}[g]
 }
@@ -85,13 +90,16 @@ func eachDecimal(prefix string, row gate.Row, visit func(field, text string)) {
 }
 
 func (r *run) totals() totals {
-	var byGroup [groups]tally
-	var in, partly tally
+	// A part is those of a group that its label alone would misdescribe.
+	var byGroup, parts [groups]tally
+	var in tally
+	partLabels := [groups]string{halted: "of which partly done", inDoubt: "of which done, but awaiting a clean audit"}
 	places, masked := map[string]int32{}, map[string]bool{}
 	for i, result := range r.result.Items {
-		into := []*tally{&in, &byGroup[groupOf(result.Outcome)]}
-		if result.Outcome == journal.PartiallyCompleted {
-			into = append(into, &partly)
+		g := groupOf(result.Outcome)
+		into := []*tally{&in, &byGroup[g]}
+		if result.Outcome == journal.PartiallyCompleted || awaitsAudit(r.state.Items[i], result.Outcome) {
+			into = append(into, &parts[g])
 		}
 		for _, t := range into {
 			t.count++
@@ -125,8 +133,8 @@ func (r *run) totals() totals {
 		if g != unverified || r.state.Opening.Rigor != journal.Governed {
 			all.Lines = append(all.Lines, line(g.label(), g.tone(), byGroup[g]))
 		}
-		if g == halted && partly.count > 0 {
-			part := line("of which partly done", g.tone(), partly)
+		if parts[g].count > 0 {
+			part := line(partLabels[g], g.tone(), parts[g])
 			part.Part = true
 			all.Lines = append(all.Lines, part)
 		}
