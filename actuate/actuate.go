@@ -24,6 +24,8 @@ type Report struct {
 	Steps []Step
 	// Images are screenshots for the evidence.
 	Images []Image
+	// Heals describes the targets that were found below their first rung.
+	Heals []Heal
 }
 
 // A Step is one screen action of a dispatch.

@@ -195,10 +195,10 @@ func TestTreeComesFirstAndOnlyRecordedTargetsHeal(t *testing.T) {
 	assert.Equal(t, vision.Template, steps[0].Rung)
 	assert.True(t, steps[0].Healed)
 	assert.Equal(t, "save", s.eval("log"))
-	heals, err := ladder.Heals(t.Context())
-	require.NoError(t, err)
-	require.Len(t, heals, 1)
-	assert.Equal(t, "Keep changes", heals[0].Now.Name)
+	var report actuate.Report
+	ladder.AddHeals(t.Context(), &report)
+	require.Len(t, report.Heals, 1)
+	assert.Equal(t, "Keep changes", report.Heals[0].Now)
 
 	// OCR would read this as Ann Muller. The tree knows better, and is believed.
 	_, err = s.show(`<p>Ann Müller`).once(s.driver(ladder)).Check(t.Context(), screen.Condition{Shows: []string{"Ann Muller"}})
@@ -228,10 +228,11 @@ func TestHealedLookIsFoundByTemplate(t *testing.T) {
 	m, err := s.show(dark+form).once(s.driver(ladder)).Find(t.Context(), city)
 	require.NoError(t, err)
 	assert.True(t, m.Healed)
-	heals, err := ladder.Heals(t.Context())
-	require.NoError(t, err)
-	require.Len(t, heals, 1)
-	s.finds(heals[0].Now, vision.Template, city)
+	var report actuate.Report
+	ladder.AddHeals(t.Context(), &report)
+	require.Len(t, report.Heals, 1)
+	city.Look = &screen.Look{PNG: report.Images[1].PNG, Box: report.Heals[0].Box}
+	s.finds(city, vision.Template, city)
 }
 
 func TestMissingTesseractSaysWhatToInstall(t *testing.T) {

@@ -35,8 +35,10 @@ type Ladder struct {
 	only   bool
 	reader *ocr.Engine
 
-	mu    sync.Mutex
-	heals []sighting
+	mu sync.Mutex
+	// healed lists the images that have healed, and sightings the heals not yet reported.
+	healed    []string
+	sightings []sighting
 }
 
 // New returns a ladder. It starts Tesseract when it first has to read.

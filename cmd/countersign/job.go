@@ -18,10 +18,15 @@ type site struct {
 	file       string
 	deployment *gate.Deployment
 	runner     *runner.Runner
+	visionOnly bool
 }
 
 func (s *site) addFlag(command *cobra.Command) {
 	required(command, &s.file, "deployment", "the deployment `FILE`")
+}
+
+func (s *site) addVisionFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&s.visionOnly, "vision-only", false, "work screens by screenshots, coordinates and keys alone")
 }
 
 // with runs do while the deployment's store is open.
@@ -30,7 +35,7 @@ func (s *site) with(a *app, do func(ctx context.Context, args []string) error) f
 		if s.deployment, err = gate.LoadDeployment(s.file); err != nil {
 			return err
 		}
-		if s.runner, err = runner.Open(command.Context(), s.deployment, runner.Options{Progress: a.progress()}); err != nil {
+		if s.runner, err = runner.Open(command.Context(), s.deployment, runner.Options{Progress: a.progress(), VisionOnly: s.visionOnly}); err != nil {
 			return err
 		}
 		defer s.runner.Close()

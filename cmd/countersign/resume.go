@@ -24,6 +24,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		}),
 	}
 	s.addFlag(command)
+	s.addVisionFlag(command)
 	e.addFlags(command)
 	return command
 }

@@ -54,6 +54,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	j.addFlags(command, true)
 	j.addAdmissionFlags(command)
+	j.addVisionFlag(command)
 	e.addFlags(command)
 	return command
 }

@@ -17,6 +17,8 @@ type Env struct {
 	// OnSecret, if set, is told of each secret before it is used: those from the
 	// environment, and tokens obtained later, from any goroutine.
 	OnSecret func(string)
+	// VisionOnly sets vision_only on every target.
+	VisionOnly bool
 }
 
 func (e Env) secret(s *gate.Secret) (string, error) {

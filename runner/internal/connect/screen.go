@@ -40,9 +40,10 @@ func openScripted(ctx context.Context, w *gate.Workflow, t *gate.Target, tier ga
 	if r.err != nil {
 		return nil, r.err
 	}
-	s.ladder = vision.New(vision.Options{Only: t.VisionOnly, Languages: t.OCRLanguages})
+	only := t.VisionOnly || env.VisionOnly
+	s.ladder = vision.New(vision.Options{Only: only, Languages: t.OCRLanguages})
 	var err error
-	if t.VisionOnly {
+	if only {
 		err = s.ladder.Start()
 	}
 	if err == nil && s.screen == nil {
@@ -78,6 +79,7 @@ func (s *scripted) write(ctx context.Context, script screen.Script) actuate.Repo
 		return actuate.Report{Delivery: actuate.NotSent, Detail: "the screen had closed, and could not be opened again: " + err.Error()}
 	}
 	report := s.ladder.Driver(s.screen, cmp.Or(s.target.ActionTimeout, s.target.Timeout)).Write(ctx, script)
+	s.ladder.AddHeals(ctx, &report)
 	s.suspect = report.Delivery != actuate.Acknowledged
 	return report
 }

@@ -32,6 +32,8 @@ type Options struct {
 	// Progress is told of each entry once it is journaled, one at a time. The
 	// run waits for it.
 	Progress func(Event)
+	// VisionOnly works every screen by screenshots, coordinates and keys alone.
+	VisionOnly bool
 }
 
 // An Event is one journal entry, as evidence shows it.
@@ -113,7 +115,7 @@ func (h *Host) Key() (ed25519.PrivateKey, error) {
 }
 
 func (h *Host) env() connect.Env {
-	return connect.Env{Getenv: h.options.Getenv, OnSecret: func(secret string) {
+	return connect.Env{Getenv: h.options.Getenv, VisionOnly: h.options.VisionOnly, OnSecret: func(secret string) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if !slices.Contains(h.secrets, secret) {

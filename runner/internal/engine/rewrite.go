@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"image"
 	"maps"
 	"slices"
 
@@ -48,6 +49,12 @@ func (w rewriter) values(v journal.Values) journal.Values {
 	v.Steps = mapped(v.Steps, func(s actuate.Step) actuate.Step {
 		s.Target, s.Error = w.free(s.Target), w.free(s.Error)
 		return s
+	})
+	v.Heals = mapped(v.Heals, func(h actuate.Heal) actuate.Heal {
+		h.Was, h.Now = w.free(h.Was), w.free(h.Now)
+		h.Landmarks = maps.Clone(h.Landmarks)
+		maps.DeleteFunc(h.Landmarks, func(text string, _ image.Rectangle) bool { return w.free(text) != text })
+		return h
 	})
 	v.Observed = mapped(v.Observed, func(o journal.Observed) journal.Observed {
 		o.Effect, o.Record = w.effect(o.Effect), w.record(o.Surface, o.Record)

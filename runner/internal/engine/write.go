@@ -110,7 +110,7 @@ func (s *Session) intend(ctx context.Context, at place, undoes int, values journ
 func (s *Session) delivered(ctx context.Context, at place, write int, report actuate.Report) error {
 	d := draft{
 		Entry:  journal.Entry{Kind: journal.Delivered, Item: at.item, Step: at.path, Write: write, Delivery: report.Delivery},
-		values: journal.Values{Detail: report.Detail, Steps: report.Steps},
+		values: journal.Values{Detail: report.Detail, Steps: report.Steps, Heals: report.Heals},
 	}
 	encrypted := s.host.recipients != nil
 	// Pixels cannot be masked, so a deployment that masks keeps them only encrypted.

@@ -74,7 +74,12 @@ func Export(ctx context.Context, h *engine.Host, run, dir string) error {
 		return err
 	}
 	f := folder{dir, map[string]string{}}
-	state, blobs, err := writeJournal(ctx, h, run, f)
+	var healed []*journal.Entry
+	state, blobs, err := writeJournal(ctx, h, run, f, func(e *journal.Entry) {
+		if mayHoldHeals(e) {
+			healed = append(healed, e)
+		}
+	})
 	for _, name := range blobs {
 		var data []byte
 		if err == nil {
@@ -89,6 +94,7 @@ func Export(ctx context.Context, h *engine.Host, run, dir string) error {
 	}
 	result := state.Result()
 	err = errors.Join(
+		f.putHeals(healed, result.Outcome),
 		f.write(resultFile, func(w io.Writer) error { return writeResult(w, result) }),
 		f.write(reportFile, func(w io.Writer) error { return report.Write(w, report.HTML, os.DirFS(dir)) }))
 	if err != nil {
@@ -106,7 +112,7 @@ func Export(ctx context.Context, h *engine.Host, run, dir string) error {
 }
 
 // writeJournal also returns the blobs that the journal refers to.
-func writeJournal(ctx context.Context, h *engine.Host, run string, f folder) (*journal.State, []string, error) {
+func writeJournal(ctx context.Context, h *engine.Host, run string, f folder, visit func(*journal.Entry)) (*journal.State, []string, error) {
 	state, blobs := &journal.State{}, map[string]bool{}
 	err := f.write(journalFile, func(w io.Writer) error {
 		return h.Store.Lines(ctx, run, 0, func(line store.Line) error {
@@ -114,6 +120,7 @@ func writeJournal(ctx context.Context, h *engine.Host, run string, f folder) (*j
 			if err != nil {
 				return err
 			}
+			visit(e)
 			for name := range filesOf(e) {
 				blobs[name] = true
 			}

@@ -27,6 +27,7 @@ type Values struct {
 	Found    []Found        `json:"found,omitempty"`
 	Planned  []Planned      `json:"planned,omitempty"`
 	Steps    []actuate.Step `json:"steps,omitempty"`
+	Heals    []actuate.Heal `json:"heals,omitempty"`
 	Observed []Observed     `json:"observed,omitempty"`
 
 	// What an audit found. Accepted changes are those that a decision allowed.

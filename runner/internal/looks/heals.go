@@ -10,16 +10,18 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/actuate/vision"
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/flow"
 )
 
-// PatchFile is the name of the patch among the files that [Heals] returns.
+// PatchFile is the name of the patch among the files that [Review] returns.
 const PatchFile = "heals.patch"
 
-const preamble = `These targets were found below their first rung. The sealed bundle is unchanged.
+const preamble = `These targets were found below their first rung, in a run that ended %s.
+The sealed bundle is unchanged.
+
 Compare each pair of images. To accept them all, run this in the workflow's folder,
 and then seal and authorize it again:
 
@@ -27,27 +29,28 @@ and then seal and authorize it again:
 
 `
 
-// Heals returns the files of a heal's review, by name: a before and an after
+// A Heal comes with the target's new image.
+type Heal struct {
+	actuate.Heal
+	PNG []byte
+}
+
+// Review returns the files of a heal's review, by name: a before and an after
 // image of each target, and a patch that gives the workflow the new looks.
-func Heals(w *gate.Workflow, heals []vision.Heal) (map[string][]byte, error) {
-	if len(heals) == 0 {
-		return nil, nil
-	}
+func Review(w *gate.Workflow, heals []Heal, outcome string) map[string][]byte {
 	files, assets := map[string][]byte{}, map[string][]byte{}
-	summary, source := preamble, string(w.Source())
+	summary, source := fmt.Sprintf(preamble, outcome), string(w.Source())
 	for _, h := range heals {
-		asset := h.Was.Look.Asset
-		if assets[asset] != nil { // two targets of the deployment healed it
+		asset := h.Asset
+		old, sealed := w.Asset(asset)
+		if !sealed || assets[asset] != nil { // a resume or another worker may have met it too
 			continue
 		}
 		stem := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(asset, "assets/"), path.Ext(asset)), "/", "-")
-		files[stem+".before.png"], files[stem+".after.png"], assets[asset] = h.Was.Look.PNG, h.Now.Look.PNG, h.Now.Look.PNG
+		files[stem+".before.png"], files[stem+".after.png"], assets[asset] = old, h.PNG, h.PNG
 		// A target's row and name may hold the item's values, so it is known by its image.
 		summary += fmt.Sprintf("* %s, found by %s: %s.before.png, %[3]s.after.png\n", flow.Comment(asset), h.Rung, flow.Comment(stem))
-		var err error
-		if source, err = healed(source, h); err != nil {
-			return nil, fmt.Errorf("healing %s: %w", asset, err)
-		}
+		source = healed(source, h)
 	}
 	patch := summary + "\n" + textDiff("workflow.yaml", string(w.Source()), source)
 	for _, name := range slices.Sorted(maps.Keys(assets)) {
@@ -55,14 +58,14 @@ func Heals(w *gate.Workflow, heals []vision.Heal) (map[string][]byte, error) {
 		patch += binaryDiff(name, old, assets[name])
 	}
 	files[PatchFile] = []byte(patch)
-	return files, nil
+	return files
 }
 
 var lookKey = regexp.MustCompile(`(?m)(?:^[ -]*|[{,]\s*)(look):[ \t]*`)
 
 // healed rewrites each look that has a heal's image, and leaves every other
 // byte of the author's file as it is.
-func healed(source string, h vision.Heal) (string, error) {
+func healed(source string, h Heal) string {
 	for _, match := range slices.Backward(lookKey.FindAllStringSubmatchIndex(source, -1)) {
 		key, start := match[2], match[1]
 		lineStart := strings.LastIndex(source[:key], "\n") + 1
@@ -71,20 +74,23 @@ func healed(source string, h vision.Heal) (string, error) {
 		}
 		end := valueEnd(source, start, key-lineStart)
 		var written struct{ Image, Text string }
-		if err := yaml.Unmarshal([]byte(source[start:end]), &written); err != nil || written.Image != h.Was.Look.Asset {
+		if err := yaml.Unmarshal([]byte(source[start:end]), &written); err != nil || written.Image != h.Asset {
 			continue
 		}
 		// Texts stay as the author wrote them; the heal has them with the item's values filled in.
-		now := *h.Now.Look
-		now.Landmarks = slices.DeleteFunc(slices.Clone(now.Landmarks), func(m screen.Landmark) bool { return !strings.Contains(source[start:end], m.Text) })
+		now := screen.Look{Asset: h.Asset, Box: h.Box}
+		for _, text := range slices.Sorted(maps.Keys(h.Landmarks)) {
+			if strings.Contains(source[start:end], text) {
+				now.Landmarks = append(now.Landmarks, screen.Landmark{Text: text, Box: h.Landmarks[text]})
+			}
+		}
 		before := source[:key]
-		if h.Now.Name != h.Was.Name {
-			before = renamed(before, h.Was.Name, h.Now.Name)
+		if h.Now != h.Was {
+			before = renamed(before, h.Was, h.Now)
 		}
 		source = before + "look: " + withText(&now, written.Text) + source[end:]
 	}
-	var parsed any
-	return source, yaml.Unmarshal([]byte(source), &parsed)
+	return source
 }
 
 // valueEnd returns the end of the mapping that starts at start, under a key in a column.

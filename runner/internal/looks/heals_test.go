@@ -11,8 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/actuate/vision"
+	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/need"
 	"github.com/countersign/countersign/runner/internal/looks"
@@ -50,14 +49,12 @@ func TestPatchAppliesToLooksInEitherStyle(t *testing.T) {
 	require.NoError(t, err)
 
 	fresh := png(source) // long enough for several lines of the patch
-	heal := func(asset, was, now string) vision.Heal {
-		return vision.Heal{
-			Was: screen.Target{Name: was, Look: &screen.Look{Asset: asset, PNG: assets[asset]}}, Rung: vision.OCR,
-			Now: screen.Target{Name: now, Look: &screen.Look{Asset: asset, PNG: fresh, Text: "Pay A-77", Box: image.Rect(5, 6, 15, 26)}},
-		}
+	heal := func(asset, was, now string) looks.Heal {
+		return looks.Heal{PNG: fresh, Heal: actuate.Heal{
+			Asset: asset, Was: was, Now: now, Rung: "ocr", Box: image.Rect(5, 6, 15, 26), Landmarks: map[string]image.Rectangle{"Order A-77": {}},
+		}}
 	}
-	files, err := looks.Heals(workflow, []vision.Heal{heal("assets/amount.png", "Amount", "Sum"), heal("assets/pay.png", "Pay", "Pay now")})
-	require.NoError(t, err)
+	files := looks.Review(workflow, []looks.Heal{heal("assets/amount.png", "Amount", "Sum"), heal("assets/pay.png", "Pay", "Pay now")}, "VERIFIED")
 	assert.Equal(t, assets["assets/pay.png"], files["pay.before.png"])
 	assert.Equal(t, fresh, files["pay.after.png"])
 	assert.NotContains(t, string(files[looks.PatchFile]), "A-77")
