@@ -174,6 +174,9 @@ func (r *relation) table() *table {
 		if c.Generated || c.Computed {
 			t.Generated = append(t.Generated, c.Name)
 		}
+		if c.Computed {
+			t.Computed = append(t.Computed, c.Name)
+		}
 	}
 	return t
 }
@@ -195,7 +198,7 @@ func describeQuery(ctx context.Context, tx pgx.Tx, name string, q oracle.Query) 
 		textual := slices.Contains([]uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID}, field.DataTypeOID)
 		columns = append(columns, column{Name: field.Name, Type: field.DataTypeOID, Textual: textual})
 	}
-	t := newTable(oracle.Surface{Name: name, Key: q.Key, Schema: q.SQL}, source, columns)
+	t := newTable(oracle.Surface{Name: name, Key: q.Key, Schema: q.SQL, Derived: true}, source, columns)
 	for _, name := range q.Key {
 		if !slices.Contains(t.Columns, name) {
 			return nil, fmt.Errorf("its key %q is not among its columns (%s)", name, strings.Join(t.Columns, ", "))

@@ -128,8 +128,8 @@ func discovery(t *testing.T, server *pgtest.Server) {
 	counted := []string{"id", "net", "gross", "at"}
 	assert.Equal(t, []oracle.Surface{
 		{Name: `Sales.odd "name`, Columns: []string{"select", "a@$1"}, Key: []string{"a@$1", "select"}},
-		{Name: "counted", Columns: counted, Key: []string{"id"}, Generated: []string{"id", "gross"}},
-		{Name: "heir", Columns: counted, Generated: []string{"id", "gross"}},
+		{Name: "counted", Columns: counted, Key: []string{"id"}, Generated: []string{"id", "gross"}, Computed: []string{"gross"}},
+		{Name: "heir", Columns: counted, Generated: []string{"id", "gross"}, Computed: []string{"gross"}},
 		{Name: "random", Columns: []string{"id"}, Key: []string{"id"}, Generated: []string{"id"}},
 		{Name: "split", Columns: []string{"year"}},
 	}, surfaces)

@@ -17,7 +17,6 @@ type table struct {
 	columns   []column
 	source    string
 	selectAll string
-	query     bool
 }
 
 type column struct {
@@ -108,6 +107,9 @@ func (t *table) describe(ctx context.Context, c *connection) error {
 		if col.rowid || computed || place > 0 && hasDefault && !isLiteral(spell(row[4])) {
 			t.Generated = append(t.Generated, name)
 		}
+		if computed {
+			t.Computed = append(t.Computed, name)
+		}
 		columns = append(columns, col)
 	})
 	for _, place := range slices.Sorted(maps.Keys(key)) {
@@ -119,9 +121,8 @@ func (t *table) describe(ctx context.Context, c *connection) error {
 
 func describeQuery(ctx context.Context, c *connection, name string, q oracle.Query) (*table, error) {
 	t := &table{
-		Surface: oracle.Surface{Name: name, Key: q.Key, Schema: q.SQL},
+		Surface: oracle.Surface{Name: name, Key: q.Key, Schema: q.SQL, Derived: true},
 		source:  "(\n" + strings.TrimRight(q.SQL, "; \t\r\n") + "\n)",
-		query:   true,
 	}
 	rows, err := c.query(ctx, "SELECT * FROM "+t.source+" LIMIT 0", nil)
 	if err != nil {

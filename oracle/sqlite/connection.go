@@ -153,7 +153,7 @@ func (c *connection) wouldStallWriters(ctx context.Context, t *table) bool {
 	if mode, err := c.text(ctx, "PRAGMA journal_mode"); err != nil || mode == "wal" {
 		return false
 	}
-	if t.query {
+	if t.Derived {
 		return true
 	}
 	beyond, _ := c.text(ctx, fmt.Sprintf("SELECT 1 FROM %s LIMIT 1 OFFSET %d", t.source, smallTable))

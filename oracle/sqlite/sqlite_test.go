@@ -111,7 +111,7 @@ func TestDiscovery(t *testing.T) {
 		surfaces[i].Schema = ""
 	}
 	assert.Equal(t, []oracle.Surface{
-		{Name: "counted", Columns: []string{"id", "net", "gross", "status"}, Key: []string{"id"}, Generated: []string{"id", "gross"}},
+		{Name: "counted", Columns: []string{"id", "net", "gross", "status"}, Key: []string{"id"}, Generated: []string{"id", "gross"}, Computed: []string{"gross"}},
 		{Name: "given", Columns: []string{"id"}, Key: []string{"id"}},
 		{Name: `odd "name".x`, Columns: []string{"select", "a b?"}},
 		{Name: "pairs", Columns: []string{"a", "b"}, Key: []string{"b", "a"}},

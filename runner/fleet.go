@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/engine"
+	"github.com/countersign/countersign/runner/internal/fleet"
+)
+
+type (
+	// WorkerOptions adjust [Work]: Tiers, Parallel, RescueAfter, Listen, Log and Getenv.
+	WorkerOptions = fleet.Options
+	// A Status is how far a run has come.
+	Status = engine.Status
+)
+
+// A Submission is a run that waits for workers.
+type Submission struct {
+	Format int    `json:"format"`
+	Run    string `json:"run"`
+	Items  int    `json:"items"`
+	// Tiers are those that a worker needs to take its items.
+	Tiers []gate.Tier `json:"tiers"`
+}
+
+// Submit admits a request and leaves its items to workers. The store must be on
+// PostgreSQL. It returns a [*Refusal] if the gate refuses. After any error,
+// nothing was enqueued and the authorization is as it was.
+func (r *Runner) Submit(ctx context.Context, request Request) (*Submission, error) {
+	result, err := fleet.Submit(ctx, r.host, request)
+	if err != nil {
+		return nil, r.host.Scrub(err)
+	}
+	if result.Outcome == RejectedPolicy {
+		return nil, &Refusal{Failures: result.Failures}
+	}
+	return &Submission{result.Format, result.Run, len(result.Items), fleet.TiersOf(r.host.Deployment, request.Bundle.Workflow())}, nil
+}
+
+// Work makes this process a worker for the deployment's submitted runs. Once ctx
+// is canceled it finishes the items that it has, and returns.
+func Work(ctx context.Context, d *gate.Deployment, options WorkerOptions) error {
+	return fleet.Work(ctx, d, options)
+}
+
+// Watch calls show with a run's status, at once and then whenever the journal
+// has grown, until show returns false or the run is over.
+func (r *Runner) Watch(ctx context.Context, run string, show func(Status) bool) error {
+	return r.host.Watch(ctx, run, show)
+}
+
+// Cancel stops a run, submitted or live: no further write goes out, and those in
+// flight are settled. If no worker is at a submitted run, Cancel closes it too.
+func (r *Runner) Cancel(ctx context.Context, run string) error {
+	err := r.host.Cancel(ctx, run)
+	if err == nil {
+		if err = r.host.CloseCanceled(ctx, run); err != nil {
+			err = fmt.Errorf("run %s is canceled, but a worker will have to close it: %w", run, err)
+		}
+	}
+	return r.host.Scrub(err)
+}

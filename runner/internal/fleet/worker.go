@@ -1,0 +1,244 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/engine"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/store/postgres"
+)
+
+// Options adjust a worker. The zero Options will do.
+type Options struct {
+	// Tiers are those that this machine can act through; api by default.
+	Tiers []gate.Tier
+	// Parallel is how many items the worker runs at once; one by default.
+	Parallel int
+	// RescueAfter is how long an item may take before it is given to another
+	// worker; five minutes by default. Give every worker the same.
+	RescueAfter time.Duration
+	// Listen is where to serve /healthz and /metrics, as port or host:port.
+	// Without a host it is loopback. Nothing is served by default.
+	Listen string
+	// Log is slog.Default by default.
+	Log *slog.Logger
+	// Getenv gives secrets their values. It is os.Getenv by default.
+	Getenv func(string) string
+}
+
+// retryPause is the wait before a job that could not go on is offered again.
+const retryPause = time.Second
+
+type worker struct {
+	river.WorkerDefaults[job]
+	Options
+	host    *engine.Host
+	client  *river.Client[pgx.Tx]
+	runs    *runs
+	monitor *monitor
+	// slots bounds the items of all queues together, where River bounds each queue's.
+	slots    chan struct{}
+	stopping <-chan struct{}
+}
+
+// Work takes items until ctx is canceled, and then finishes those that it has.
+func Work(ctx context.Context, d *gate.Deployment, options Options) (err error) {
+	w := &worker{Options: options, stopping: ctx.Done()}
+	if err := w.setDefaults(); err != nil {
+		return err
+	}
+	w.slots, w.monitor = make(chan struct{}, w.Parallel), newMonitor(w.Log)
+	if w.host, err = engine.Open(ctx, d, engine.Options{Getenv: w.Getenv, Progress: w.monitor.journaled}); err != nil {
+		return err
+	}
+	defer w.host.Close()
+	w.runs = newRuns(w.host)
+	defer w.runs.close()
+	return w.host.Scrub(w.serve(ctx))
+}
+
+func (o *Options) setDefaults() error {
+	o.Parallel, o.RescueAfter, o.Log = cmp.Or(o.Parallel, 1), cmp.Or(o.RescueAfter, 5*time.Minute), cmp.Or(o.Log, slog.Default())
+	if o.Tiers = slices.Compact(slices.Sorted(slices.Values(o.Tiers))); len(o.Tiers) == 0 {
+		o.Tiers = []gate.Tier{gate.API}
+	}
+	for _, tier := range o.Tiers {
+		if !slices.Contains(allTiers(), tier) {
+			return fmt.Errorf("there is no tier %q; choose from api, gui and desktop", tier)
+		}
+	}
+	if o.Parallel < 1 || o.RescueAfter < 0 {
+		return errors.New("a worker's parallel items and rescue time must be more than zero")
+	}
+	return nil
+}
+
+func (w *worker) serve(ctx context.Context) error {
+	shared, err := connect(ctx, w.host)
+	if err != nil {
+		return err
+	}
+	config := &river.Config{
+		Schema: postgres.Schema, Logger: slog.New(warningsOnly{w.Log.Handler()}),
+		Workers: river.NewWorkers(), Queues: map[string]river.QueueConfig{},
+		JobTimeout: w.RescueAfter, RescueStuckJobsAfter: w.RescueAfter,
+		FetchCooldown: time.Millisecond, FetchPollInterval: 250 * time.Millisecond,
+	}
+	river.AddWorker(config.Workers, w)
+	for _, name := range queueNames(w.host.Deployment, w.Tiers) {
+		config.Queues[name] = river.QueueConfig{MaxWorkers: w.Parallel}
+	}
+	if w.client, err = river.NewClient(riverpgxv5.New(shared.Pool()), config); err != nil {
+		return err
+	}
+	address, stopServing, err := w.monitor.serve(ctx, w.Listen, shared.Pool().Ping)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	// To River, a canceled context would mean that running jobs are to be dropped.
+	steady := context.WithoutCancel(ctx)
+	if err := w.client.Start(steady); err != nil {
+		return fmt.Errorf("start taking jobs: %w", err)
+	}
+	w.Log.Info("worker started", "tiers", w.Tiers, "parallel", w.Parallel, "listen", address)
+	for tick := time.Tick(2 * time.Second); ctx.Err() == nil; {
+		select {
+		case <-tick:
+			w.runs.tidy(steady)
+		case <-ctx.Done():
+		}
+	}
+	w.Log.Info("worker stopping")
+	if err := w.client.Stop(steady); err != nil {
+		return err
+	}
+	w.Log.Info("worker stopped")
+	return nil
+}
+
+// NextRetry implements river.Worker. River's own pauses grow to days.
+func (w *worker) NextRetry(*river.Job[job]) time.Time { return time.Now().Add(retryPause) }
+
+// Work implements river.Worker.
+func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
+	select {
+	case w.slots <- struct{}{}:
+		defer func() { <-w.slots }()
+	case <-ctx.Done():
+		return river.JobSnooze(0)
+	case <-w.stopping:
+		return river.JobSnooze(0)
+	}
+	// The time-out lets another worker take over; it must not cancel the item.
+	err := w.do(context.WithoutCancel(ctx), j)
+	if errors.Is(err, engine.ErrLost) {
+		// The job is now another worker's attempt, and River cannot tell the two
+		// apart. Completing it would leave nothing to rescue if that worker dies;
+		// offering it at once would take the item from that worker.
+		return river.JobSnooze(w.RescueAfter)
+	}
+	if err == nil || errors.As(err, new(*river.JobSnoozeError)) {
+		return err
+	}
+	err = w.host.Scrub(err)
+	w.monitor.failed(j.Args.Run, err)
+	if errors.As(err, new(*engine.Refusal)) {
+		return river.JobCancel(err)
+	}
+	// Whatever is wrong may be wrong only here. Pausing leaves the jobs to others.
+	select {
+	case <-time.After(retryPause):
+	case <-w.stopping:
+	}
+	return river.JobSnooze(retryPause)
+}
+
+func (w *worker) do(ctx context.Context, j *river.Job[job]) error {
+	r, err := w.runs.enter(ctx, j.Args.Run)
+	if err != nil || r == nil {
+		return err
+	}
+	defer w.runs.leave(r)
+	if len(j.Args.Items) == 0 {
+		return w.finish(ctx, r)
+	}
+	began := time.Now()
+	for _, item := range j.Args.Items {
+		if r.ended(item) {
+			continue
+		}
+		// A long lane goes back to the queue, so that each item has its full time.
+		if w.isStopping() || time.Since(began) > w.RescueAfter/10 {
+			return river.JobSnooze(0)
+		}
+		if err := w.runItem(ctx, r, item); err != nil {
+			return err
+		}
+	}
+	if !r.is(engine.WithWorkers) || !r.is(engine.Drained) {
+		return nil
+	}
+	// Several workers may see that the run has drained, and River keeps one job.
+	_, err = w.client.Insert(ctx, job{Run: j.Args.Run}, &river.InsertOpts{Queue: j.Queue, UniqueOpts: river.UniqueOpts{ByArgs: true}})
+	return err
+}
+
+func (w *worker) runItem(ctx context.Context, r *run, item int) error {
+	if !r.begin(item) {
+		return river.JobSnooze(retryPause)
+	}
+	defer r.end(item)
+	done := w.monitor.working()
+	err := r.RunItem(ctx, item)
+	done()
+	switch {
+	case errors.Is(err, engine.ErrLost):
+		w.monitor.lost(r.Run(), item)
+		return engine.ErrLost
+	case err != nil && !errors.Is(err, engine.ErrLocked):
+		return err
+	case r.ended(item) || r.is(engine.Drained):
+		return nil
+	}
+	// Its lock is held, or a doubt that may yet clear keeps it from starting.
+	return river.JobSnooze(retryPause)
+}
+
+func (w *worker) finish(ctx context.Context, r *run) error {
+	if err := r.CatchUp(ctx); err != nil || !r.is(engine.WithWorkers) {
+		return err
+	}
+	if !r.is(engine.Drained) || !r.begin(journal.After) {
+		return river.JobSnooze(retryPause)
+	}
+	defer r.end(journal.After)
+	if err := r.Finish(ctx); errors.Is(err, engine.ErrLost) {
+		w.monitor.lost(r.Run(), journal.After)
+		return engine.ErrLost
+	} else if err != nil {
+		return err
+	}
+	w.monitor.ended(r.Result())
+	return nil
+}
+
+func (w *worker) isStopping() bool {
+	select {
+	case <-w.stopping:
+		return true
+	default:
+		return false
+	}
+}
