@@ -43,5 +43,8 @@ func (a *app) commands() []group {
 		{"Agents:", []*cobra.Command{
 			a.mcpCommand(),
 		}},
+		{"Workers:", []*cobra.Command{
+			a.submitCommand(),
+		}},
 	}
 }
