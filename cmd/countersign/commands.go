@@ -45,6 +45,7 @@ func (a *app) commands() []group {
 		}},
 		{"Workers:", []*cobra.Command{
 			a.submitCommand(),
+			a.workerCommand(),
 		}},
 	}
 }
