@@ -46,6 +46,7 @@ func (a *app) commands() []group {
 		{"Workers:", []*cobra.Command{
 			a.submitCommand(),
 			a.workerCommand(),
+			a.statusCommand(),
 		}},
 	}
 }
