@@ -47,6 +47,7 @@ func (a *app) commands() []group {
 			a.submitCommand(),
 			a.workerCommand(),
 			a.statusCommand(),
+			a.cancelCommand(),
 		}},
 	}
 }
