@@ -32,3 +32,6 @@ func ParseInvoiceTemplate(file string, data []byte) (*InvoiceTemplate, error) {
 	}
 	return &t, nil
 }
+
+// InvoiceTemplateSchema returns the JSON Schema of a template file.
+func InvoiceTemplateSchema() ([]byte, error) { return schemaOf[InvoiceTemplate]() }
