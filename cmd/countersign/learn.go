@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/durable"
+	"github.com/countersign/countersign/runner"
+	"github.com/countersign/countersign/runner/propose"
+)
+
+func (a *app) learnCommand() *cobra.Command {
+	var j job
+	var key, out string
+	command := &cobra.Command{
+		Use:   "learn DIR --deployment D --items FILE --out FILE",
+		Short: "Run one item on a test system, and propose each write's effects",
+		Long: "Learn really sends the writes of one item, so its deployment must have profile: demo.\n" +
+			"It writes a copy of the workflow with proposals for the writes that have no effects, and prints\n" +
+			"what to add to the ignore lists. It exits 4 if the item stopped before its end.",
+		Args: cobra.ExactArgs(1),
+		RunE: j.with(a, func(ctx context.Context, args []string) error {
+			w, err := gate.LoadWorkflow(args[0])
+			if err != nil {
+				return err
+			}
+			inputs, err := readInputs(w, j.items, j.params)
+			if err != nil {
+				return err
+			}
+			at := slices.IndexFunc(inputs.Items, func(item gate.Row) bool { return key == "" || w.Items.KeyOf(item) == key })
+			if at < 0 {
+				return fmt.Errorf("%s has no item %q; give --item the key of one, such as %q", j.items, key, w.Items.KeyOf(inputs.Items[0]))
+			}
+			if _, err := os.Lstat(out); err == nil {
+				return fmt.Errorf("%s exists; give --out a new file", out)
+			}
+			if err := writable(filepath.Dir(out)); err != nil {
+				return err
+			}
+			inputs.Items = inputs.Items[at:]
+			learned, err := j.runner.Learn(ctx, w, inputs)
+			if err == nil && len(learned.Writes) > 0 {
+				err = durable.WriteFile(out, []byte(learned.Workflow), 0o644)
+			}
+			if err == nil {
+				err = a.answer(learned, func() { a.showLearned(learned, out) })
+			}
+			if err == nil && learned.Stopped != "" {
+				return exit(exitStopped)
+			}
+			return err
+		}),
+	}
+	j.addFlags(command, true)
+	command.Flags().StringVar(&key, "item", "", "the `KEY` of the item to run (default: the first)")
+	required(command, &out, "out", "the new workflow `FILE` to write")
+	return command
+}
+
+func (a *app) showLearned(l *runner.Learned, out string) {
+	a.printf("Item %s:\n", l.Item)
+	for _, write := range l.Writes {
+		a.printf("  %s: %s proposed\n", write.Step, count(write.Effects, "effect"))
+		for _, note := range write.Notes {
+			a.printf("      Note: %s.\n", note)
+		}
+	}
+	for _, step := range l.Unreached {
+		a.printf("  %s: nothing learned\n", step)
+	}
+	if l.Stopped != "" {
+		a.printf("Stopped at %s\n", l.Stopped)
+	}
+	if ignore := (propose.Proposal{Ignore: l.Ignore}).IgnoreYAML(); ignore != nil {
+		a.printf("\nThese changed too, and look like housekeeping. If they are, add them to the deployment:\n\n")
+		for line := range strings.Lines(string(ignore)) {
+			a.printf("  %s\n", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	if len(l.Writes) > 0 {
+		a.printf("\nWrote %s. Review each step marked proposed: true, and delete the mark.\n", out)
+	}
+}
