@@ -14,6 +14,7 @@ func (a *app) commands() []group {
 			a.keygenCommand(),
 			a.sealCommand(),
 			a.checkCommand(),
+			a.initCommand(),
 		}},
 		{"Approve and run:", []*cobra.Command{
 			a.authorizeCommand(),
