@@ -15,6 +15,7 @@ func (a *app) commands() []group {
 			a.sealCommand(),
 			a.checkCommand(),
 			a.initCommand(),
+			a.learnCommand(),
 		}},
 		{"Approve and run:", []*cobra.Command{
 			a.authorizeCommand(),
