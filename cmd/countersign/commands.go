@@ -16,6 +16,7 @@ func (a *app) commands() []group {
 			a.checkCommand(),
 			a.initCommand(),
 			a.learnCommand(),
+			a.intakeCommand(),
 		}},
 		{"Approve and run:", []*cobra.Command{
 			a.authorizeCommand(),
