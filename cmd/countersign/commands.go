@@ -17,6 +17,7 @@ func (a *app) commands() []group {
 			a.initCommand(),
 			a.learnCommand(),
 			a.intakeCommand(),
+			a.itemsCommand(),
 		}},
 		{"Approve and run:", []*cobra.Command{
 			a.authorizeCommand(),
