@@ -59,7 +59,8 @@ type lookup struct {
 func choose(items []item) (cards []*card, rest []item) {
 	writes := 0
 	for _, it := range neediestFirst(items) {
-		if len(cards) == maxCards || writes >= maxWrites || (it.Phase == journal.Waiting && len(items) > maxCards) {
+		roomless := len(cards) >= maxCards || writes >= maxWrites || (it.Phase == journal.Waiting && len(items) > maxCards)
+		if roomless && it.Number != journal.After {
 			rest = append(rest, it)
 			continue
 		}

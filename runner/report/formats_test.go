@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -293,6 +294,16 @@ func TestALongItemKeepsTheWriteThatWentWrong(t *testing.T) {
 	assert.Contains(t, items, "5 more did not fit here")
 	assert.Contains(t, items, `class="wrong">77.70`)
 	assert.Contains(t, b.report(report.Markdown), fmt.Sprintf("| D%d |", seq))
+}
+
+func TestClosingStepsAreShownButAreNoItem(t *testing.T) {
+	b := refunds(t, slices.Repeat([]string{"1.00"}, 203)...)
+	b.opening.HasAfter = true
+	b.open().finish(1, 203).mark(journal.Started, journal.After).mark(journal.Finished, journal.After).close()
+	page := b.report(report.HTML)
+	assert.Contains(t, page, "<b>Closing steps</b>")
+	assert.Regexp(t, "evidence for 200 items, .* the other 3 ", page)
+	assert.Equal(t, []string{"203", "203.00"}, totalsOf(b.report(report.Markdown))["Items in"])
 }
 
 func TestAChangeToAMaskedValueIsStillNamed(t *testing.T) {
