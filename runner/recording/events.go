@@ -37,8 +37,8 @@ func (r *Recorder) scene(ctx context.Context) (int, error) {
 		}
 		// This fails only on a page that is being left, whose address no longer matters.
 		_ = r.page.Evaluate(ctx, "({url: location.href, scroll: scrollY / innerHeight})", &at)
-		if path, ours := strings.CutPrefix(at.URL, r.recording.Base); ours && (path == "" || strings.ContainsAny(path[:1], "/?#")) {
-			s.Path = "/" + strings.TrimPrefix(path, "/")
+		if path, ours := pathUnder(r.recording.Base, at.URL); ours {
+			s.Path = path
 		}
 		s.Scroll, s.Image = at.Scroll, fmt.Sprintf("scenes/%03d.png", i)
 	}
@@ -178,7 +178,7 @@ func (r *Recorder) answer(ctx context.Context, m message) error {
 
 // account puts what has happened since the latest click or key down to it.
 func (r *Recorder) account(ctx context.Context) error {
-	now, err := propose.Take(ctx, r.options.Oracles)
+	now, err := propose.Take(ctx, r.oracles)
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (r *Recorder) account(ctx context.Context) error {
 		}
 		latest := &r.recording.Events[i]
 		latest.Posted = latest.Posted || posts > r.postsSeen
-		saw := propose.Observation{Before: r.state, After: now, Values: r.recording.candidates(), Ignores: r.options.Ignores}
+		saw := propose.Observation{Before: r.state, After: now, Values: r.recording.candidates(), Ignores: r.ignores}
 		if saw = saw.Narrow(slices.Collect(maps.Values(r.passwords))...); !reflect.DeepEqual(saw.Before, saw.After) {
 			latest.Saw = &saw
 		}

@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -10,6 +9,7 @@ import (
 	"image"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,7 +22,9 @@ import (
 
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/connect"
 	"github.com/countersign/countersign/runner/propose"
 )
 
@@ -36,13 +38,10 @@ const patience = time.Minute
 type Options struct {
 	// URL is the page on which the task begins.
 	URL string
-	// Target and Base are the application's name and address in a deployment.
-	// They default to app, and to the scheme and host of URL.
-	Target, Base string
-	// Oracles, if any, are read at every click.
-	Oracles map[string]oracle.Oracle
-	// Ignores reports what the deployment does not watch. It may be nil.
-	Ignores func(surface, column string) bool
+	// Deployment, if set, has a target that serves URL. Its oracles are read at every click.
+	Deployment *gate.Deployment
+	// Getenv gives the oracles their secrets. It is os.Getenv by default.
+	Getenv func(string) string
 	// Progress, if set, is told of each action as it is recorded.
 	Progress func(line string)
 }
@@ -51,6 +50,8 @@ type Options struct {
 type Recorder struct {
 	options Options
 	page    *gui.Page
+	oracles map[string]oracle.Oracle
+	ignores func(surface, column string) bool
 	stop    context.CancelFunc
 	done    chan struct{}
 	posts   atomic.Int64
@@ -86,15 +87,16 @@ func Start(ctx context.Context, p *gui.Page, o Options) (*Recorder, error) {
 	if err != nil || start.Host == "" || start.User != nil {
 		return nil, errors.New("give the first page's whole address, with no password in it, such as http://127.0.0.1:8080/")
 	}
-	r := &Recorder{options: o, page: p, done: make(chan struct{}), answers: make(chan int, 1), passwords: map[string]string{}, recording: Recording{
-		Format: format, Target: cmp.Or(o.Target, "app"), Watched: len(o.Oracles) > 0,
-		Base: strings.TrimRight(cmp.Or(o.Base, start.Scheme+"://"+start.Host), "/"),
-	}}
+	r := &Recorder{
+		options: o, page: p, done: make(chan struct{}), answers: make(chan int, 1),
+		oracles: map[string]oracle.Oracle{}, passwords: map[string]string{},
+		recording: Recording{Format: format, Target: "app", Base: start.Scheme + "://" + start.Host},
+	}
 	var life context.Context
 	life, r.stop = context.WithCancel(p.Context())
 	messages, err := r.listen(life)
-	if err == nil {
-		r.state, err = propose.Take(ctx, o.Oracles)
+	if err == nil && o.Deployment != nil {
+		err = r.connect(ctx, o.Deployment)
 	}
 	if err == nil {
 		_, err = p.Act(ctx, screen.Input{Verb: screen.Open, Text: o.URL})
@@ -104,10 +106,58 @@ func Start(ctx context.Context, p *gui.Page, o Options) (*Recorder, error) {
 	}
 	if err != nil {
 		r.stop()
+		r.disconnect()
 		return nil, err
 	}
 	go r.watch(life, messages)
 	return r, nil
+}
+
+// TargetOf returns the target of a deployment that serves an address.
+func TargetOf(d *gate.Deployment, address string) (*gate.Target, error) {
+	var found *gate.Target
+	for i, t := range d.Targets {
+		if _, ok := pathUnder(t.URL, address); ok && t.URL != "" && (found == nil || len(t.URL) > len(found.URL)) {
+			found = &d.Targets[i]
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("no target of %s has a url that %s lies under; add one, or correct the address", d.File(), address)
+	}
+	return found, nil
+}
+
+func pathUnder(base, address string) (string, bool) {
+	path, ok := strings.CutPrefix(address, strings.TrimRight(base, "/"))
+	return "/" + strings.TrimPrefix(path, "/"), ok && (path == "" || strings.ContainsAny(path[:1], "/?#"))
+}
+
+func (r *Recorder) connect(ctx context.Context, d *gate.Deployment) error {
+	target, err := TargetOf(d, r.options.URL)
+	if err != nil {
+		return err
+	}
+	r.recording.Target, r.recording.Base, r.recording.Watched = target.Name, strings.TrimRight(target.URL, "/"), len(d.Oracles) > 0
+	env := connect.Env{Getenv: r.options.Getenv}
+	if env.Getenv == nil {
+		env.Getenv = os.Getenv
+	}
+	for i := range d.Oracles {
+		o, err := connect.Oracle(ctx, &d.Oracles[i], nil, env)
+		if err != nil {
+			return err
+		}
+		r.oracles[d.Oracles[i].Name] = o
+	}
+	r.ignores = d.Ignores
+	r.state, err = propose.Take(ctx, r.oracles)
+	return err
+}
+
+func (r *Recorder) disconnect() {
+	for _, o := range r.oracles {
+		_ = o.Close() // it has only read
+	}
 }
 
 func (r *Recorder) listen(ctx context.Context) (<-chan message, error) {
@@ -231,6 +281,7 @@ func (r *Recorder) Wait(ctx context.Context) error {
 func (r *Recorder) Finish(ctx context.Context) (*Recording, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
+	defer r.disconnect()
 	_ = r.Wait(ctx) // a failure is in r.err, and a page that hangs must not lose the recording
 	r.stop()
 	<-r.done

@@ -1,0 +1,62 @@
+package clinic
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"image/png"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"golang.org/x/image/draw"
+
+	"github.com/countersign/countersign/benchmark/clinic/model"
+)
+
+// judgeScreen returns what a final screenshot fails to show. It reads the whole
+// page with Tesseract's own layout analysis, and so shares nothing but the
+// recogniser with the ladder whose work it judges.
+func judgeScreen(ctx context.Context, shot []byte, t model.Task) (missing []string, err error) {
+	page, err := enlarged(shot)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, "tesseract", "stdin", "stdout", "--psm", "6", "--dpi", "200")
+	cmd.Stdin, cmd.Env = bytes.NewReader(page), append(os.Environ(), "OMP_THREAD_LIMIT=1")
+	text, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("reading the final screen with tesseract: %w", err)
+	}
+	squeeze := func(s string) string { return strings.ReplaceAll(s, " ", "") }
+	lines := strings.Split(squeeze(string(text)), "\n")
+	for _, want := range [][]string{{"Encounter saved"}, {t.Kind, t.Note}} {
+		if !slices.ContainsFunc(lines, func(line string) bool {
+			return !slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(line, squeeze(part)) })
+		}) {
+			missing = append(missing, fmt.Sprintf("no line of the final screen reads %q", want))
+		}
+	}
+	return missing, nil
+}
+
+// enlarged returns a screenshot at twice its size and dark on light, as a PGM file.
+func enlarged(shot []byte) ([]byte, error) {
+	small, err := png.Decode(bytes.NewReader(shot))
+	if err != nil {
+		return nil, err
+	}
+	large := image.NewRGBA(image.Rectangle{Max: small.Bounds().Size().Mul(2)})
+	draw.ApproxBiLinear.Scale(large, large.Rect, small, small.Bounds(), draw.Src, nil)
+	var invert byte
+	if large.Pix[len(large.Pix)-3] < 128 {
+		invert = 255
+	}
+	file := fmt.Appendf(nil, "P5 %d %d 255\n", large.Rect.Dx(), large.Rect.Dy())
+	for green := 1; green < len(large.Pix); green += 4 {
+		file = append(file, large.Pix[green]^invert)
+	}
+	return file, nil
+}
