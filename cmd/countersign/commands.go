@@ -18,6 +18,7 @@ func (a *app) commands() []group {
 			a.learnCommand(),
 			a.intakeCommand(),
 			a.itemsCommand(),
+			a.recordCommand(),
 		}},
 		{"Approve and run:", []*cobra.Command{
 			a.authorizeCommand(),
