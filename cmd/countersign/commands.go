@@ -19,6 +19,7 @@ func (a *app) commands() []group {
 			a.intakeCommand(),
 			a.itemsCommand(),
 			a.recordCommand(),
+			a.compileCommand(),
 		}},
 		{"Approve and run:", []*cobra.Command{
 			a.authorizeCommand(),
