@@ -51,7 +51,7 @@ func (c *compiler) fail(at Position, format string, args ...any) {
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	label      = regexp.MustCompile(`^[\pL\pN][\pL\pN_. -]*$`)
+	label      = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_. -]*$`)
 )
 
 func (c *compiler) header() {

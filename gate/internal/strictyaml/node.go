@@ -103,6 +103,9 @@ func syntaxError(file, text string, err error) error {
 	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) && strings.Contains(lines[at.Line-1], "${") {
 		hint = `put quotes around a value that holds ${…}`
 	}
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		hint += fmt.Sprintf(", and retype the no-break space in line %d as a space", 1+strings.Count(before, "\n"))
+	}
 	return at.Errorf("not valid YAML: %s; %s", located.GetMessage(), hint)
 }
 
