@@ -11,6 +11,7 @@ import (
 func tiers() []tier {
 	return []tier{
 		apiTier(),
+		guiTier(),
 	}
 }
 

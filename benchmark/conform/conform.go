@@ -81,10 +81,8 @@ type Results struct {
 	Cases       []Record    `json:"cases"`
 }
 
-// Options say what to run and how to judge it.
+// Options say where a run goes and how to judge it.
 type Options struct {
-	// Cases selects by name; none means all.
-	Cases []string
 	// Dir receives results.json and the screenshots.
 	Dir string
 	// Goals is a file to use in place of the built-in goals and tolerances.
@@ -95,12 +93,8 @@ type Options struct {
 	Progress func(Record)
 }
 
-// Run runs the chosen cases one at a time and writes the results.
+// Run runs the cases one at a time and writes the results.
 func Run(ctx context.Context, suites []Suite, o Options) (*Results, error) {
-	suites, err := choose(suites, o.Cases)
-	if err != nil {
-		return nil, err
-	}
 	goals, err := loadGoals(o.Goals)
 	if err != nil {
 		return nil, err
@@ -129,7 +123,8 @@ func Run(ctx context.Context, suites []Suite, o Options) (*Results, error) {
 	return r, durable.WriteFile(filepath.Join(o.Dir, "results.json"), append(data, '\n'), 0o644)
 }
 
-func choose(suites []Suite, names []string) ([]Suite, error) {
+// Choose narrows suites to the named cases. No names means all.
+func Choose(suites []Suite, names []string) ([]Suite, error) {
 	if len(names) == 0 {
 		return suites, nil
 	}

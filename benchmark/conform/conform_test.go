@@ -107,7 +107,6 @@ func TestBadOptions(t *testing.T) {
 	goals := filepath.Join(t.TempDir(), "goals.json")
 	require.NoError(t, os.WriteFile(goals, []byte(`{"format": 1, "metrics": {"axOnlyRato": {}}}`), 0o600))
 	for want, o := range map[string]conform.Options{
-		`no case "clik"`:       {Cases: []string{"clik"}},
 		"axOnlyRatio":          {Goals: goals},
 		"no conformance cases": {Baseline: goals},
 	} {
