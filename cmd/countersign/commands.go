@@ -45,6 +45,7 @@ func (a *app) commands() []group {
 			a.benchCommand(),
 			a.adjudicateCommand(),
 			a.fixtureCommand(),
+			a.conformCommand(),
 		}},
 		{"Agents:", []*cobra.Command{
 			a.mcpCommand(),
