@@ -213,7 +213,7 @@ func (w *worker) runItem(ctx context.Context, r *run, item int) error {
 		return nil
 	}
 	// Its lock is held, or a doubt that may yet clear keeps it from starting.
-	return river.JobSnooze(retryPause)
+	return cmp.Or(r.CatchUp(ctx), river.JobSnooze(retryPause))
 }
 
 func (w *worker) finish(ctx context.Context, r *run) error {
