@@ -70,6 +70,9 @@ func (s *Screen) Close() error {
 	defer func() { <-s.turn }()
 	s.closed = true
 	s.app.Close()
+	if s.options.Marker {
+		s.display.x.Unmark()
+	}
 	return nil
 }
 

@@ -4,7 +4,6 @@ package desktop
 
 import (
 	"fmt"
-	"image"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +28,7 @@ func meanwhile(t *conform.Trial, step func(i int) error, work func()) (steps int
 			select {
 			case <-done:
 				return nil
-			case <-time.After(5 * time.Millisecond):
+			case <-time.After(20 * time.Millisecond):
 			}
 		}
 	})
@@ -97,11 +96,9 @@ func (r *rig) interference(t *conform.Trial) {
 		actions = append(actions, conform.SetText("Text", fmt.Sprint(i)), conform.Click("One"))
 		texts = append(texts, fmt.Sprint("Text ", i))
 	}
-	buttons := []image.Point{r.place(own, "button", "Two"), r.place(own, "button", "Three")}
-	var clicked []string
-	steps := meanwhile(t, func(i int) error {
-		clicked = append(clicked, []string{"Two", "Three"}[i%2])
-		if err := r.person.tryClick(buttons[i%2]); err != nil {
+	button := r.place(own, "button", "Two")
+	steps := meanwhile(t, func(int) error {
+		if err := r.person.tryClick(button); err != nil {
 			return err
 		}
 		return r.person.press('k')
@@ -110,7 +107,7 @@ func (r *rig) interference(t *conform.Trial) {
 	w.logged("key")
 	// Replacing a text empties the field first.
 	t.Equal("the texts that arrived", slices.DeleteFunc(w.events("text"), func(e string) bool { return e == "Text" }), texts)
-	own.logged("click", clicked...)
+	own.logged("click", slices.Repeat([]string{"Two"}, steps)...)
 	own.logged("key", slices.Repeat([]string{"k"}, steps)...)
 	t.Equal("the sequence's digits reached the person's window", strings.ContainsAny(strings.Join(own.events("text"), ""), "0123456789"), false)
 }

@@ -111,7 +111,12 @@ func (p *person) witness() string {
 	if errFocus != nil || errPointer != nil {
 		return fmt.Sprint(errFocus, errPointer)
 	}
-	return fmt.Sprint(p.active(), focus.Focus, pointer.RootX, pointer.RootY)
+	// GTK passes the focus on to a child of its window, a moment after it gets it.
+	active := p.active()
+	if tree, err := xproto.QueryTree(p.x, focus.Focus).Reply(); err == nil && tree.Parent == active {
+		focus.Focus = active
+	}
+	return fmt.Sprint(active, focus.Focus, pointer.RootX, pointer.RootY)
 }
 
 type window struct {

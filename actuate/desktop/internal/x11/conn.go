@@ -152,10 +152,6 @@ func (c *Conn) readEvents() {
 
 // Close disconnects, which also removes the marker.
 func (c *Conn) Close() {
-	c.mu.Lock()
-	if c.fade != nil {
-		c.fade.Stop()
-	}
-	c.mu.Unlock()
+	c.Unmark()
 	c.x.Close()
 }

@@ -58,3 +58,14 @@ func (c *Conn) markerWindow() (xproto.Window, error) {
 	c.marker, c.fade = marker, time.AfterFunc(markerLinger, func() { xproto.UnmapWindow(c.x, marker) })
 	return marker, nil
 }
+
+// Unmark removes the marker now.
+func (c *Conn) Unmark() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.marker != 0 {
+		c.fade.Stop()
+		xproto.DestroyWindow(c.x, c.marker)
+		c.marker = 0
+	}
+}
