@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign/countersign/adjudicate"
 	apinvoice "github.com/countersign/countersign/benchmark/ap_invoice"
+	clinic "github.com/countersign/countersign/benchmark/clinic/model"
 	"github.com/countersign/countersign/benchmark/internal/suite"
 	o2crecon "github.com/countersign/countersign/benchmark/o2c_recon"
 )
@@ -16,7 +17,7 @@ func benchmarks() []*suite.Benchmark {
 
 // Models returns the reference model of each benchmark, for [adjudicate.Folder].
 func Models() map[string]adjudicate.Model {
-	models := map[string]adjudicate.Model{}
+	models := map[string]adjudicate.Model{"clinic": clinic.Work}
 	for _, b := range benchmarks() {
 		models[b.Name] = b.Model
 	}

@@ -15,14 +15,15 @@ import (
 type measurer func(context.Context, benchmark.Options) (*benchmark.Results, error)
 
 // ownMeasures are the benchmarks that run by themselves, and only when named.
-func ownMeasures() map[string]measurer {
-	return map[string]measurer{}
+func (f benchFlags) ownMeasures() map[string]measurer {
+	return map[string]measurer{"clinic": f.agent.measureClinic}
 }
 
 type benchFlags struct {
 	benchmark.Options
 	baseline  string
 	tolerance float64
+	agent     agentFlags
 }
 
 func (a *app) benchCommand() *cobra.Command {
@@ -30,7 +31,7 @@ func (a *app) benchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "bench [NAME…]",
 		Short: "Run the benchmarks against faulty applications, and print the coverage matrix",
-		Long: "Runs ap_invoice and o2c_recon, or the benchmarks named, and has each run judged from its files.\n" +
+		Long: "Runs ap_invoice and o2c_recon, or the benchmarks named (clinic is one more), and has each run judged from its files.\n" +
 			"Exits 1 if a governed run is silently wrong, falsely all clear or needlessly halted,\nif a run cannot be judged, or on a regression against --baseline.",
 		Example: "  countersign bench\n  countersign bench --sweep --seed 1 --random 100\n" +
 			"  countersign bench ap_invoice --fault wrong_value.payments.amount@pay:NW-1041\n  countersign bench o2c_recon --arm exec:./my-arm",
@@ -46,7 +47,7 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.IntVarP(&f.Trials, "trials", "n", 0, "runs of each cell (default 3 in the matrix, otherwise 1)")
 	flags.StringVar(&f.Tier, "tier", "api", "how the form writes are made: api, gui or desktop")
-	flags.StringArrayVar(&f.Arms, "arm", nil, "naive, readback, governed, always-halt or exec:COMMAND; repeatable")
+	flags.StringArrayVar(&f.Arms, "arm", nil, "naive, readback, governed, always-halt or exec:COMMAND; for clinic, governed, hybrid or agent; repeatable")
 	flags.StringArrayVar(&f.Scenarios, "scenario", nil, "run only this scenario; repeatable")
 	flags.BoolVar(&f.Sweep, "sweep", false, "inject every class of fault at every write, and show the blind spots")
 	flags.StringSliceVar(&f.Classes, "class", nil, "sweep only these classes of fault")
@@ -62,13 +63,14 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.Float64Var(&f.tolerance, "tolerance", 0.5, "the slowdown that --baseline allows, as a fraction")
 	flags.StringVar(&f.Out, "out", "bench-out", "the `DIR` for results, reports and evidence")
 	flags.StringVar((*string)(&f.Keep), "keep", "", "whose evidence to keep: all, failed or none (default all in the matrix, otherwise failed)")
+	f.agent.addFlags(command)
 	return command
 }
 
 func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 	measure := measurer(benchmark.Measure)
 	for _, name := range f.Benchmarks {
-		if own := ownMeasures()[name]; own != nil {
+		if own := f.ownMeasures()[name]; own != nil {
 			if measure = own; len(f.Benchmarks) > 1 {
 				return usagef("%s runs by itself; name no other benchmark with it", name)
 			}

@@ -41,7 +41,7 @@ func (a *app) commands() []group {
 			a.exportCommand(),
 			a.reportCommand(),
 		}},
-		{"Measure:", []*cobra.Command{
+		{"Benchmark and try:", []*cobra.Command{
 			a.benchCommand(),
 			a.adjudicateCommand(),
 			a.fixtureCommand(),
