@@ -13,6 +13,8 @@ import (
 	"github.com/jezek/xgb/xproto"
 )
 
+const freshFrameWait = 500 * time.Millisecond
+
 // Capture returns a window's own pixels, even if it is covered. The image's
 // bounds are the window's on the display.
 func (c *Conn) Capture(ctx context.Context, w Window) (*image.RGBA, error) {
@@ -57,6 +59,13 @@ func (c *Conn) keepOffScreen(ctx context.Context, w Window) error {
 	before, redirected := c.painted[w.ID]
 	c.mu.Unlock()
 	if redirected && before.Bounds.Size() == w.Bounds.Size() {
+		// Painting lags behind the accessibility tree, so ask for a fresh frame.
+		// If the application is hung, its last one is the truth.
+		brief, cancel := context.WithTimeout(ctx, freshFrameWait)
+		defer cancel()
+		if err := c.repaint(brief, w); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
 		return nil
 	}
 	if !redirected {
