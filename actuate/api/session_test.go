@@ -159,3 +159,16 @@ func TestRateLimit(t *testing.T) {
 	}
 	assert.Greater(t, time.Since(began), 95*time.Millisecond)
 }
+
+func TestEverChangingCookieIsNotReportedForEver(t *testing.T) {
+	var served atomic.Int32
+	reported := 0
+	c := client(t, api.Config{OnSecret: func(string) { reported++ }, URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.SetCookie(w, &http.Cookie{Name: "sid", Value: fmt.Sprint("session-value-", served.Add(1))})
+		http.Error(w, r.Header.Get("Cookie"), http.StatusConflict)
+	})})
+	for range 40 {
+		assert.NotContains(t, c.Send(t.Context(), api.Request{}).Detail, "session-value")
+	}
+	assert.Equal(t, 32, reported)
+}

@@ -31,8 +31,9 @@ type Config struct {
 	CA []byte
 	// Rate is the most requests a second; zero is no limit.
 	Rate float64
-	// OnSecret is told of every credential obtained or derived at run time,
-	// before its first use. It may be called from several goroutines.
+	// OnSecret is told of each credential obtained or derived at run time, before
+	// its first use; of one that keeps changing, only the first values after each
+	// login. It may be called from several goroutines.
 	OnSecret func(secret string)
 }
 

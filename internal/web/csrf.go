@@ -27,7 +27,7 @@ func (s *Session) addCSRF(ctx context.Context, w Write, pages *http.Client) erro
 	if err != nil {
 		return err
 	}
-	s.secrets.obtained(token)
+	s.secrets.obtained("csrf", token)
 	// Frameworks that check tokens check where the post came from, too.
 	for name, value := range map[string]string{"Origin": page.Scheme + "://" + page.Host, "Referer": page.String()} {
 		if w.Header.Get(name) == "" && s.headers.Get(name) == "" {

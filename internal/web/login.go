@@ -45,6 +45,7 @@ func (s *Session) currentGrant(ctx context.Context) (*grant, error) {
 	if s.config.OAuth2 != nil {
 		obtain = s.clientCredentials
 	}
+	s.secrets.loggingIn()
 	began := time.Now()
 	header, lifetime, err := obtain(ctx)
 	if err != nil {
@@ -90,8 +91,8 @@ func (s *Session) clientCredentials(ctx context.Context) (http.Header, time.Dura
 	if err != nil {
 		return nil, 0, err
 	}
-	s.secrets.obtained(token.AccessToken)
-	s.secrets.obtained(token.RefreshToken)
+	s.secrets.obtained("token", token.AccessToken)
+	s.secrets.obtained("token", token.RefreshToken)
 	header := http.Header{}
 	var lifetime time.Duration
 	if !token.Expiry.IsZero() {
@@ -133,7 +134,7 @@ func (s *Session) logIn(ctx context.Context) (http.Header, time.Duration, error)
 		}
 	}
 	token = strings.TrimPrefix(token, prefix)
-	s.secrets.obtained(token)
+	s.secrets.obtained("token", token)
 	header := http.Header{}
 	return header, l.Lifetime, SetHeader(header, name, prefix+token)
 }

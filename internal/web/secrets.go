@@ -16,6 +16,9 @@ const (
 	shortestCookieSecret = 12
 	// A server can only echo what it was sent lately.
 	recentSecrets = 256
+	// Some applications change a cookie or CSRF token with every response. To report
+	// all of those would make each write of a long run slower than the last.
+	reportedRotations = 32
 )
 
 type secrets struct {
@@ -24,6 +27,8 @@ type secrets struct {
 
 	mu     sync.Mutex
 	recent []string
+	// rotations counts the values that each cookie, and the CSRF token, has had since the last login.
+	rotations map[string]int
 }
 
 // configure treats every configured value that could be a credential as one.
@@ -59,7 +64,14 @@ func (s *secrets) configure(c Config, base *url.URL) {
 	}
 }
 
-func (s *secrets) obtained(secret string) {
+// loggingIn starts the count of rotations afresh.
+func (s *secrets) loggingIn() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.rotations)
+}
+
+func (s *secrets) obtained(kind, secret string) {
 	if secret == "" {
 		return
 	}
@@ -67,7 +79,7 @@ func (s *secrets) obtained(secret string) {
 	defer s.mu.Unlock()
 	if i := slices.Index(s.recent, secret); i >= 0 {
 		s.recent = slices.Delete(s.recent, i, i+1)
-	} else if s.report != nil {
+	} else if s.rotations[kind]++; s.report != nil && s.rotations[kind] <= reportedRotations {
 		s.report(secret)
 	}
 	s.recent = append(s.recent[max(0, len(s.recent)-recentSecrets):], secret)
@@ -102,6 +114,9 @@ func Redact(text string, secrets ...string) string {
 			spellings = append(spellings, part, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), html.EscapeString(part),
 				url.QueryEscape(part), url.PathEscape(part), base64.RawStdEncoding.EncodeToString([]byte(part)))
 		}
+	}
+	if spellings = slices.DeleteFunc(spellings, func(s string) bool { return !strings.Contains(text, s) }); len(spellings) == 0 {
+		return text
 	}
 	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string

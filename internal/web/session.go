@@ -64,7 +64,7 @@ func New(config Config) (*Session, error) {
 		},
 		jar:      jar,
 		limiter:  rate.NewLimiter(rate.Inf, 1),
-		secrets:  secrets{report: config.OnSecret},
+		secrets:  secrets{report: config.OnSecret, rotations: map[string]int{}},
 		renewing: make(chan struct{}, 1),
 	}
 	if config.Rate > 0 {
@@ -86,7 +86,7 @@ func (s *Session) setFixedHeaders() error {
 	if basic := s.config.Basic; basic != nil {
 		encoded := base64.StdEncoding.EncodeToString([]byte(basic.User + ":" + basic.Password))
 		s.secrets.fixed = append(s.secrets.fixed, encoded)
-		s.secrets.obtained(encoded)
+		s.secrets.obtained("token", encoded)
 		return SetHeader(s.headers, "Authorization", "Basic "+encoded)
 	}
 	if s.config.Bearer != "" {
@@ -172,7 +172,7 @@ func (s *Session) keepCookies(u *url.URL, resp *http.Response) {
 	cookies := resp.Cookies()
 	for _, cookie := range cookies {
 		if len(cookie.Value) >= shortestCookieSecret {
-			s.secrets.obtained(cookie.Value)
+			s.secrets.obtained("cookie "+cookie.Name, cookie.Value)
 		}
 	}
 	s.jar.SetCookies(u, cookies)

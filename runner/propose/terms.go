@@ -74,6 +74,10 @@ func (d *draft) explain(c change, cell oracle.Cell) term {
 	for _, k := range d.known {
 		if pointsAt(cell, k.table, k.record) {
 			t.value, t.source, t.from = k.column(k.table.Surface.Key[0]), link, k
+			// A link that every item shares, as to the company, does not help to find a record.
+			if k.given && !slices.ContainsFunc(k.record, func(c oracle.Cell) bool { return d.valueOf(c) != nil }) {
+				t.source = composed
+			}
 			return t
 		}
 	}
