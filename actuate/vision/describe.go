@@ -51,7 +51,7 @@ type Control struct {
 func (s Still) Describe(ctx context.Context, c Control) (*screen.Look, error) {
 	var label image.Rectangle
 	if kindOf(c.Role) != captioned && c.Name != "" {
-		places, err := s.sight.places(ctx, c.Name, s.sight.frame.Rect)
+		places, err := s.sight.labels(ctx, kindOf(c.Role), c.Name, s.sight.frame.Rect)
 		if err != nil {
 			return nil, err
 		}

@@ -138,6 +138,17 @@ func TestChecksReadExactly(t *testing.T) {
 	}
 }
 
+func TestNoLetterIsLostToAnyTypeSize(t *testing.T) {
+	s := visit(t, "")
+	for _, font := range []string{"20px DejaVu Sans", "bold 22px DejaVu Sans", "bold 34px DejaVu Sans", "16px DejaVu Sans Mono"} {
+		still := s.show(`<div style="font: ` + font + `; line-height: 2">MRN-204817<br>DE-5521<br>Omar Ann Lee</div>`).still()
+		assert.NoError(t, still.Check(t.Context(), screen.Condition{Shows: []string{"MRN-204817", "DE-5521", "Omar Ann Lee"}}), font)
+		for _, part := range []string{"RN-204817", "E-5521", "Ann Lee"} {
+			assert.Error(t, still.Check(t.Context(), screen.Condition{Shows: []string{part}}), "%s in %s", part, font)
+		}
+	}
+}
+
 func TestVisionOnlyWriteNeedsNoRecording(t *testing.T) {
 	s := visit(t, `<style>input, select, textarea { font: inherit }</style><p>Order A-77<form onsubmit="document.body.append('Saved'); return false">
 		<p><label>Amount <input id=amount value=99></label>

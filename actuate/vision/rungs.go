@@ -5,6 +5,7 @@ import (
 	"context"
 	"image"
 	"image/png"
+	"maps"
 	"math"
 	"slices"
 
@@ -122,7 +123,7 @@ func (s *sight) byText(ctx context.Context, m memory, area image.Rectangle) ([]f
 	if fold(m.text) == "" {
 		return nil, nil
 	}
-	places, err := s.places(ctx, m.text, area)
+	places, err := s.labels(ctx, m.kind, m.text, area)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +136,7 @@ func (s *sight) byText(ctx context.Context, m memory, area image.Rectangle) ([]f
 		case m.kind == region && boxed:
 			all = append(all, found{bounds: box, evidence: p})
 		case m.kind == toggle:
-			all = append(all, s.beside(p, func(b image.Rectangle) bool { return isToggle(b, p) })...)
+			all = append(all, s.togglesOf(p)...)
 		case m.kind == field && snug: // a placeholder
 			all = append(all, found{bounds: box})
 		case m.kind == field:
@@ -160,16 +161,35 @@ func (s *sight) byText(ctx context.Context, m memory, area image.Rectangle) ([]f
 	return all, nil
 }
 
-func isToggle(box, label image.Rectangle) bool {
-	return pixel.SameLine(box, label) && box.Dx() <= 3*box.Dy() && box.Dy() <= 2*label.Dy() &&
-		box.Max.X <= label.Min.X && label.Min.X-box.Max.X <= 2*label.Dy()
+// labels returns the places that say text. A radio button stands so close to
+// its label that the two are one phrase.
+func (s *sight) labels(ctx context.Context, k kind, text string, area image.Rectangle) ([]image.Rectangle, error) {
+	places, err := s.places(ctx, text, area)
+	if err != nil || k != toggle {
+		return places, err
+	}
+	rests := slices.DeleteFunc(slices.Collect(maps.Keys(s.frame.Layout().Marks)), func(r image.Rectangle) bool { return !r.In(area) })
+	marked, err := s.saying(ctx, text, rests)
+	return append(slices.DeleteFunc(places, func(p image.Rectangle) bool { return slices.ContainsFunc(marked, p.Overlaps) }), marked...), err
+}
+
+// togglesOf returns the check box or radio button just before a label.
+func (s *sight) togglesOf(label image.Rectangle) []found {
+	layout := s.frame.Layout()
+	if mark, ok := layout.Marks[label]; ok {
+		return []found{{bounds: mark, evidence: label}}
+	}
+	return beside(label, slices.Concat(layout.Boxes, layout.Phrases), func(r image.Rectangle) bool {
+		return pixel.SameLine(r, label) && r.Dy() >= 12 && r.Dy() <= 2*label.Dy() && max(r.Dx()-r.Dy(), r.Dy()-r.Dx()) <= 1 &&
+			r.Max.X <= label.Min.X && label.Min.X-r.Max.X <= 2*label.Dy()
+	})
 }
 
 // fieldsOf returns the fields that a label may belong to: the one after it on
 // its line and the one under it, where no other text comes between.
 func (s *sight) fieldsOf(label image.Rectangle) []found {
 	layout := s.frame.Layout()
-	return s.beside(label, func(box image.Rectangle) bool {
+	return beside(label, layout.Boxes, func(box image.Rectangle) bool {
 		var between image.Rectangle
 		switch line := label.Dy(); {
 		case box.Dx() < 2*line || box.Dy() < line:
@@ -193,9 +213,9 @@ func (s *sight) fieldsOf(label image.Rectangle) []found {
 	})
 }
 
-func (s *sight) beside(label image.Rectangle, belongs func(image.Rectangle) bool) []found {
+func beside(label image.Rectangle, shapes []image.Rectangle, belongs func(image.Rectangle) bool) []found {
 	var all []found
-	for _, box := range s.frame.Layout().Boxes {
+	for _, box := range shapes {
 		// A focus ring is a second outline of the same control.
 		again := slices.ContainsFunc(all, func(f found) bool { return pixel.Overlap(f.bounds, box) > 0.6 })
 		if !again && belongs(box) {

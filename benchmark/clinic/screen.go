@@ -56,7 +56,8 @@ func enlarged(shot []byte) ([]byte, error) {
 	}
 	file := fmt.Appendf(nil, "P5 %d %d 255\n", large.Rect.Dx(), large.Rect.Dy())
 	for green := 1; green < len(large.Pix); green += 4 {
-		file = append(file, large.Pix[green]^invert)
+		// Tints, such as a banner's, become white. Tesseract would take them for pictures.
+		file = append(file, byte(min(255, int(large.Pix[green]^invert)*3/2)))
 	}
 	return file, nil
 }

@@ -13,6 +13,9 @@ type Layout struct {
 	Boxes []image.Rectangle
 	// Phrases are runs of glyphs on one line, in reading order. An icon is one too.
 	Phrases []image.Rectangle
+	// Marks maps the rest of a phrase to its first glyph, where that could be a
+	// radio button. It could as well be an M or an O, so the phrase stays whole.
+	Marks map[image.Rectangle]image.Rectangle
 }
 
 const (
@@ -25,11 +28,19 @@ func (f *Frame) Layout() *Layout {
 	if f.layout != nil {
 		return f.layout
 	}
-	l := &Layout{}
+	l := &Layout{Marks: map[image.Rectangle]image.Rectangle{}}
 	var glyphs []image.Rectangle
-	for _, s := range shapes(f.Gray) {
+	all := shapes(f.Gray)
+	// A letter taken for a box would be missing from its word, and the word could pass for another.
+	inWord := func(s shape) bool {
+		return s.Dy() <= tallestGlyph && s.Dx() <= s.Dy()+1 && slices.ContainsFunc(all, func(other shape) bool {
+			return !other.In(s.Rectangle) && other.Dy() <= s.Dy()*3/2 && Gap(s.Rectangle, other.Rectangle) <= s.Dy()/7 &&
+				SameLine(s.Rectangle, other.Rectangle) && !other.box()
+		})
+	}
+	for _, s := range all {
 		switch w, h := s.Dx(), s.Dy(); {
-		case s.box():
+		case s.box() && !inWord(s):
 			l.Boxes = append(l.Boxes, s.Rectangle)
 		case h > tallestGlyph, h <= 4 && w > 24, w <= 4 && h > 28: // a picture, a grid or a rule
 		default:
@@ -45,7 +56,7 @@ func (f *Frame) Layout() *Layout {
 	for _, group := range byBox {
 		for _, phrase := range phrases(slices.Clone(group)) {
 			if mark, label, ok := splitMark(phrase, group); ok {
-				l.Boxes, phrase = slices.Insert(l.Boxes, 0, mark), label
+				l.Marks[label] = mark
 			}
 			l.Phrases = append(l.Phrases, phrase)
 		}
@@ -55,11 +66,10 @@ func (f *Frame) Layout() *Layout {
 	return l
 }
 
-// splitMark takes a radio button off the front of its label. It is a round
-// glyph, set apart, and exactly as wide as it is tall.
+// splitMark parts a phrase from a first glyph that is as wide as it is tall, and set apart.
 func splitMark(phrase image.Rectangle, glyphs []image.Rectangle) (mark, label image.Rectangle, ok bool) {
 	for _, g := range glyphs {
-		if g.In(phrase) && g.Min.X == phrase.Min.X && g.Dy() >= 14 && g.Dx() == g.Dy() {
+		if g.In(phrase) && g.Min.X == phrase.Min.X && g.Dy() >= 14 && max(g.Dx()-g.Dy(), g.Dy()-g.Dx()) <= 1 {
 			mark = g
 		}
 	}
@@ -140,7 +150,7 @@ func phrases(parts []image.Rectangle) []image.Rectangle {
 func together(left, right image.Rectangle) bool {
 	gap := right.Min.X - left.Max.X
 	short, tall := min(left.Dy(), right.Dy()), max(left.Dy(), right.Dy())
-	if gap > tall*4/5 {
+	if gap > tall {
 		return false
 	}
 	accent := short <= 5 && gap <= 1 && max(left.Min.Y, right.Min.Y)-min(left.Max.Y, right.Max.Y) <= 2
