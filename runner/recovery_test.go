@@ -173,6 +173,14 @@ func TestRollbackGoesInReverseAndNeedsEveryCompensation(t *testing.T) {
 		w.expect(w.must(w.runner().Rollback(t.Context(), w.run().Run)), runner.RolledBack, runner.RolledBack, verified, runner.RolledBack)
 		assert.Equal(t, []string{"T3", "T1"}, undone)
 	})
+	t.Run("refused, then resumed instead", func(t *testing.T) {
+		w := newWorld(t)
+		w.on("release T1", answer(409))
+		w.on("void", answer(409))
+		r := w.must(w.runner().Rollback(t.Context(), w.run().Run))
+		w.expect(r, partial, partial)
+		w.expect(w.resume(r), verified)
+	})
 	t.Run("one missing", func(t *testing.T) {
 		w := newWorld(t)
 		w.edit("workflow.yaml", "after:", "  - halt: no\nafter:")

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/countersign/countersign/examples/refunds"
+	"github.com/countersign/countersign/fixtures"
 )
 
 func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
@@ -35,13 +38,40 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 			}
 			ts.Setenv(args[0], match[1])
 		},
-		// replace FILE OLD NEW edits the first OLD in a file.
-		"replace": func(ts *testscript.TestScript, _ bool, args []string) {
-			text := ts.ReadFile(args[0])
-			if !strings.Contains(text, args[1]) {
-				ts.Fatalf("%s does not hold %q", args[0], args[1])
-			}
-			ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, args[1], args[2], 1)), 0o644))
-		},
+		// shop FAULT… writes the starter project into a folder, goes there, and serves its shop.
+		"shop": startShop,
+		// replace FILE OLD NEW edits the first OLD in a file. @NAME stands for a file's text.
+		"replace": func(ts *testscript.TestScript, _ bool, args []string) { replaceIn(ts, args[0], args[1], args[2]) },
 	}
+}
+
+func replaceIn(ts *testscript.TestScript, file, old, replacement string) {
+	text := ts.ReadFile(file)
+	if name, ok := strings.CutPrefix(replacement, "@"); ok {
+		replacement = ts.ReadFile(name)
+	}
+	if !strings.Contains(text, old) {
+		ts.Fatalf("%s does not hold %q", file, old)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(file), []byte(strings.Replace(text, old, replacement, 1)), 0o644))
+}
+
+func startShop(ts *testscript.TestScript, _ bool, faults []string) {
+	options := fixtures.Options{Wrap: fixtures.ShopLock("shop-token")}
+	for _, text := range faults {
+		fault, err := fixtures.ParseFault(text)
+		ts.Check(err)
+		options.Faults = append(options.Faults, fault)
+	}
+	ts.Check(refunds.Create(ts.MkAbs("project")))
+	ts.Check(ts.Chdir("project"))
+	site, err := fixtures.Open(ts.MkAbs("."), options)
+	ts.Check(err)
+	ts.Defer(func() { _ = site.Close() })
+	ts.Setenv("SHOP_TOKEN", "shop-token")
+	ts.Setenv("SHOP", site.URLs()[fixtures.Shop])
+	replaceIn(ts, "deployment.yaml", "http://127.0.0.1:8080", ts.Getenv("SHOP"))
+	replaceIn(ts, "deployment.yaml", "timeout: 1s", "timeout: 1m")
+	replaceIn(ts, "deployment.yaml", "deadline: 1s", "deadline: 50ms")
+	replaceIn(ts, "deployment.yaml", "quiet: 300ms", "quiet: 1ms")
 }

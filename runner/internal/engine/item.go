@@ -45,7 +45,7 @@ func (s *Session) start(ctx context.Context, number int, lock string) (bool, err
 	e, err := s.record(ctx, func() (*draft, error) {
 		item := s.state.Item(number)
 		// A worker gets each item one try; a resume gives a halted item another.
-		ended := !item.Unfinished() || item.Undoing || (item.Phase == journal.Halted && s.purpose == journal.Work)
+		ended := !item.Unfinished() || item.Undoing() || (item.Phase == journal.Halted && s.purpose == journal.Work)
 		stopping := s.state.Halted || s.interruption(ctx) != nil
 		if ended || (stopping && (item.Phase != journal.Running || s.purpose != journal.Work)) {
 			return nil, errNothingToRecord

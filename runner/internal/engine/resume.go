@@ -17,7 +17,7 @@ func (s *Session) Resume(ctx context.Context, parallel int) error {
 	if outcome := s.Result().Outcome; outcome == journal.Verified || outcome == journal.CompletedUnverified {
 		return nil
 	}
-	if slices.ContainsFunc(s.state.Work(), func(i *journal.Item) bool { return i.Undoing && i.Unfinished() }) {
+	if slices.ContainsFunc(s.state.Work(), func(i *journal.Item) bool { return i.Undoing() && i.Unfinished() }) {
 		return fmt.Errorf("a rollback of run %s has begun; finish it with countersign rollback", s.run)
 	}
 	_, err := s.record(ctx, func() (*draft, error) {
@@ -102,7 +102,7 @@ func (s *Session) undoAll(ctx context.Context) error {
 	}
 	for _, item := range s.state.Work() {
 		standing := slices.ContainsFunc(item.Writes, func(w *journal.Write) bool { return w.Standing() || w.InDoubt() })
-		if err == nil && item.Undoing && item.Phase != journal.Undone && !standing {
+		if err == nil && item.Undoing() && item.Phase != journal.Undone && !standing {
 			err = s.end(ctx, item.Number, journal.RolledBack, nil)
 		}
 	}

@@ -153,7 +153,7 @@ func (s *State) intend(e *Entry, item *Item) {
 	s.Writes[w.Seq], s.Open[w.Seq] = w, w
 	item.Writes = append(item.Writes, w)
 	if e.Undoes != 0 {
-		s.Writes[e.Undoes].UndoneBy, item.Undoing = w, true
+		s.Writes[e.Undoes].UndoneBy = w
 	}
 	s.Closing, s.LastWrite = nil, e.Time
 	s.Audits.Gap++

@@ -143,7 +143,7 @@ func (s *State) itemResult(item *Item, unaudited string) ItemResult {
 		r.Outcome, r.Reason = NotStarted, "the run stopped before it"
 	case r.Confirmed > 0 || leftovers:
 		r.Outcome, r.Reason = PartiallyCompleted, cmp.Or(item.Reason, "the run ended in the middle of it")
-	case item.Undoing:
+	case item.Undoing():
 		r.Outcome, r.Reason = RolledBackOutcome, "its writes were undone"
 	case item.Phase == Abandoned || item.Cause == ByCancel:
 		r.Outcome = CanceledOutcome

@@ -96,8 +96,12 @@ type Item struct {
 	// Freed is set while the run does not hold the item's key.
 	Freed   bool
 	Decided bool
-	// Undoing is set once a rollback has begun on the item.
-	Undoing bool
+}
+
+// Undoing reports whether a compensation of the item may have taken effect,
+// after which its steps cannot go on.
+func (i *Item) Undoing() bool {
+	return slices.ContainsFunc(i.Writes, func(w *Write) bool { return w.Undoes != 0 && w.Verdict != Absent })
 }
 
 // Unfinished reports whether a resume or a rollback may still act on the item.
