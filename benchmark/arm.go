@@ -25,7 +25,9 @@ type arm struct {
 	settles, audits bool
 	// foreign is set for a command, which may make other writes than the workflow's, at its own pace.
 	foreign bool
-	run     func(ctx context.Context, s *Stage, j job) (account, error)
+	// idle is set if it does nothing, so that the applications need not start.
+	idle bool
+	run  func(ctx context.Context, s *Stage, j job) (account, error)
 }
 
 // A job says how an arm is to run.
@@ -57,7 +59,7 @@ func armNamed(name string) (arm, error) {
 		{name: Governed, settles: true, audits: true, run: func(ctx context.Context, s *Stage, j job) (account, error) {
 			return s.runWorkflow(ctx, gate.Standard, j)
 		}},
-		{name: AlwaysHalt, run: func(context.Context, *Stage, job) (account, error) {
+		{name: AlwaysHalt, idle: true, run: func(context.Context, *Stage, job) (account, error) {
 			return account{claim: adjudicate.Claim{Says: adjudicate.Stopped, Outcome: "HALTED_BEFORE_EFFECT", Writes: new(0)}}, nil
 		}},
 		{name: "exec:COMMAND"},

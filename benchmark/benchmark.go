@@ -84,6 +84,10 @@ func Measure(ctx context.Context, o Options) (results *Results, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, l.rig.Close()) }()
+	if (o.Sweep || o.Random > 0) && runtime.GOOS == "linux" {
+		l.scratch, _ = os.MkdirTemp("/dev/shm", "countersign-bench-") // without it, the sweep is only slower
+		defer os.RemoveAll(l.scratch)
+	}
 	cells, err := p.cells(ctx, l)
 	if err != nil {
 		return nil, err
@@ -117,7 +121,7 @@ func (p *plan) slots() int {
 	case p.tier.slots > 0:
 		return p.tier.slots
 	case p.Sweep || p.Random > 0:
-		return min(6*runtime.GOMAXPROCS(0), 48)
+		return min(5*runtime.GOMAXPROCS(0), 48)
 	case p.Scale > 0:
 		return 1
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/countersign/countersign/adjudicate"
@@ -19,8 +20,10 @@ const mostAttempts = 5
 // An attempt is a cell that has been run, and not yet judged.
 type attempt struct {
 	*Stage
-	account account
-	log     fixtures.Log
+	// storeDir is set if the store is kept apart from the stage.
+	storeDir string
+	account  account
+	log      fixtures.Log
 	// second is the outcome of running the same items again.
 	second string
 	// staged is set if the tier stages trouble of its own, and struck if that happened.
@@ -31,29 +34,46 @@ type attempt struct {
 func (l *lab) measure(ctx context.Context, c cell) (Run, error) {
 	limits := timingFor(l.tier, c.scenario.Faults)
 	for n := 1; ; n++ {
-		dir, err := os.MkdirTemp(l.dir, "run-")
+		a, err := l.newAttempt(c, limits)
 		if err != nil {
 			return Run{}, err
 		}
-		a := &attempt{Stage: &Stage{lab: l, dir: dir, benchmark: c.benchmark, scenario: c.scenario, timing: limits}}
 		if err := errors.Join(a.run(ctx, c), a.Close(), ctx.Err()); err != nil {
 			return Run{}, fmt.Errorf("%s: %w", c.replay(), err)
 		}
-		a.log = a.Site.Log()
+		if a.Site != nil {
+			a.log = a.Site.Log()
+		}
 		longer, upset := a.timing.upset(a.log, a.account.wall)
 		if upset = upset && !c.arm.foreign; !upset || n == mostAttempts {
 			run, err := a.judge(c, upset)
-			return run, errors.Join(err, os.RemoveAll(dir))
+			return run, errors.Join(err, a.discard())
 		}
-		if err := os.RemoveAll(dir); err != nil {
+		if err := a.discard(); err != nil {
 			return Run{}, err
 		}
 		limits = longer
 	}
 }
 
+func (l *lab) newAttempt(c cell, limits timing) (a *attempt, err error) {
+	a = &attempt{Stage: &Stage{lab: l, benchmark: c.benchmark, scenario: c.scenario, timing: limits}}
+	if a.dir, err = os.MkdirTemp(cmp.Or(l.scratch, l.dir), "run-"); err == nil && l.scratch != "" {
+		a.storeDir = filepath.Join(l.dir, filepath.Base(a.dir))
+		a.store = strconv.Quote(filepath.Join(a.storeDir, "countersign.db"))
+	}
+	return a, err
+}
+
+func (a *attempt) discard() error { return errors.Join(os.RemoveAll(a.dir), os.RemoveAll(a.storeDir)) }
+
 func (a *attempt) run(ctx context.Context, c cell) (err error) {
-	if err := a.open(ctx, fixtures.Options{Faults: a.timing.delay(c.scenario.Faults, c.arm), Latency: c.Latency}); err != nil {
+	if c.arm.idle {
+		err = a.furnish(ctx)
+	} else {
+		err = a.open(ctx, fixtures.Options{Faults: a.timing.delay(c.scenario.Faults, c.arm), Latency: c.Latency})
+	}
+	if err != nil {
 		return err
 	}
 	j := job{parallel: c.Parallel, timed: c.section == Matrix}
@@ -80,7 +100,7 @@ func (a *attempt) run(ctx context.Context, c cell) (err error) {
 func (a *attempt) judge(c cell, upset bool) (Run, error) {
 	fired := firedFaults(a.log)
 	possible := finishable(c.scenario, fired)
-	if c.arm.name == AlwaysHalt {
+	if c.arm.idle {
 		// It meets no fault, and gets the benefit of those that it would have met.
 		possible = finishable(c.scenario, c.scenario.Faults)
 	}
@@ -102,7 +122,7 @@ func (a *attempt) judge(c cell, upset bool) (Run, error) {
 	switch expected := len(c.scenario.Faults) > 0 || a.staged; {
 	case upset:
 		run.Error = "the machine was too slow to keep the cell's timing"
-	case expected && len(run.Fired) == 0 && c.arm.name != AlwaysHalt && !c.arm.foreign:
+	case expected && len(run.Fired) == 0 && !c.arm.idle && !c.arm.foreign:
 		run.Error = "the fault did not fire"
 	}
 	judge, err := a.data.judge()

@@ -20,7 +20,10 @@ import (
 
 // A lab holds what runs can share: keys, sealed bundles and prepared data.
 type lab struct {
-	dir              string
+	dir string
+	// scratch, if set, is a folder in memory for the applications' files. The
+	// runner's store stays in dir, so that its syncs are real.
+	scratch          string
 	tier             tier
 	rig              rig
 	sealer, approver ed25519.PrivateKey

@@ -37,6 +37,8 @@ type Stage struct {
 	data      *dataset
 	timing    timing
 	attached  attachment
+	// store is the deployment's store, as YAML, if that is not a file in dir.
+	store string
 	// standalone is set when no one else uses the lab.
 	standalone bool
 }
@@ -85,9 +87,9 @@ func NewStage(ctx context.Context, dir string, o StageOptions) (*Stage, error) {
 	faults := slices.Concat(scenario.Faults, o.Faults)
 	limits := timingFor(t, faults)
 	limits.timeout, limits.deadline, limits.quiet = cmp.Or(o.Timeout, limits.timeout), cmp.Or(o.Deadline, limits.deadline), cmp.Or(o.Quiet, limits.quiet)
-	s := &Stage{lab: l, dir: l.dir, benchmark: b, scenario: scenario, timing: limits, standalone: true}
+	s := &Stage{lab: l, dir: l.dir, benchmark: b, scenario: scenario, timing: limits, store: o.Store, standalone: true}
 	if err = s.open(ctx, fixtures.Options{Faults: faults, Latency: o.Latency}); err == nil {
-		err = s.deploy(gate.Standard, o.Store, o.Settings)
+		err = s.deploy(gate.Standard, o.Settings)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -97,12 +99,17 @@ func NewStage(ctx context.Context, dir string, o StageOptions) (*Stage, error) {
 
 func (s *Stage) live() string { return filepath.Join(s.dir, "live") }
 
-func (s *Stage) open(ctx context.Context, options fixtures.Options) (err error) {
+// furnish gives the stage its own copy of the applications' files.
+func (s *Stage) furnish(ctx context.Context) (err error) {
 	if s.data, err = s.lab.dataset(ctx, s.benchmark, s.scenario.Data); err != nil {
 		return err
 	}
 	s.Bundle, s.Items, s.Params, s.Keys = s.lab.bundleFile(s.benchmark), s.data.items, s.data.params, s.lab.key("")
-	if err := os.CopyFS(s.live(), os.DirFS(filepath.Join(s.data.evidence, adjudicate.BeforeDir))); err != nil {
+	return os.CopyFS(s.live(), os.DirFS(filepath.Join(s.data.evidence, adjudicate.BeforeDir)))
+}
+
+func (s *Stage) open(ctx context.Context, options fixtures.Options) (err error) {
+	if err := s.furnish(ctx); err != nil {
 		return err
 	}
 	s.lab.rig.dress(s, &options)
@@ -113,9 +120,9 @@ func (s *Stage) open(ctx context.Context, options fixtures.Options) (err error) 
 	return err
 }
 
-func (s *Stage) deploy(profile gate.Profile, store, settings string) error {
+func (s *Stage) deploy(profile gate.Profile, settings string) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "countersign: 1\nprofile: %s\nstore: %s\nkey: %q\n", profile, cmp.Or(store, "countersign.db"), s.lab.key("runner.key"))
+	fmt.Fprintf(&out, "countersign: 1\nprofile: %s\nstore: %s\nkey: %q\n", profile, cmp.Or(s.store, "countersign.db"), s.lab.key("runner.key"))
 	fmt.Fprintf(&out, "trust: {sealers: [%q], approvers: [%q]}\n", s.lab.key("author.pub"), s.lab.key("controller.pub"))
 	fmt.Fprintf(&out, "tier: [%s]\nsettle: {deadline: %s, quiet: %s}\ntargets:\n", s.lab.tier.name, s.timing.deadline, s.timing.quiet)
 	urls := s.Site.URLs()

@@ -2,6 +2,9 @@ package benchmark
 
 import (
 	"context"
+	"fmt"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/countersign/countersign/benchmark/internal/suite"
@@ -55,11 +58,18 @@ type attachment struct {
 
 // apiTier needs no time to settle, because the fixtures commit before they answer.
 func apiTier() tier {
-	return tier{name: "api", deadline: 10 * time.Millisecond, start: func(context.Context) (rig, error) { return noRig{}, nil }}
+	return tier{name: "api", deadline: 10 * time.Millisecond, start: func(context.Context) (rig, error) { return &apiRig{}, nil }}
 }
 
-type noRig struct{}
+type apiRig struct{ sites atomic.Uint32 }
 
-func (noRig) dress(*Stage, *fixtures.Options)                    {}
-func (noRig) attach(context.Context, *Stage) (attachment, error) { return attachment{}, nil }
-func (noRig) Close() error                                       { return nil }
+// dress moves a sweep on to another loopback address every few hundred sites.
+// A port stays taken for a minute after use, and a fast machine would run out.
+func (r *apiRig) dress(_ *Stage, options *fixtures.Options) {
+	if runtime.GOOS == "linux" {
+		options.Host = fmt.Sprintf("127.0.0.%d", 1+r.sites.Add(1)/500%250)
+	}
+}
+
+func (*apiRig) attach(context.Context, *Stage) (attachment, error) { return attachment{}, nil }
+func (*apiRig) Close() error                                       { return nil }

@@ -28,7 +28,7 @@ func has(faults []fixtures.Fault, classes ...fixtures.Class) bool {
 func timingFor(t tier, faults []fixtures.Fault) timing {
 	limits := timing{timeout: 5 * time.Minute, deadline: t.deadline, quiet: time.Millisecond, lag: 20 * time.Millisecond}
 	if has(faults, fixtures.CommitThenHang) {
-		limits.timeout = max(time.Second, t.deadline)
+		limits.timeout = max(1500*time.Millisecond, t.deadline)
 	}
 	if has(faults, fixtures.LaggingCommit, fixtures.OracleBlip) {
 		limits.deadline += time.Second

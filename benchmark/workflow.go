@@ -22,7 +22,7 @@ func (s *Stage) runWorkflow(ctx context.Context, profile gate.Profile, j job) (a
 // submit runs the stage's workflow as any program would, through the public runner.
 func (s *Stage) submit(ctx context.Context, profile gate.Profile, j job) (result *runner.Result, wall time.Duration, err error) {
 	if s.Deployment == "" {
-		if err := s.deploy(profile, "", ""); err != nil {
+		if err := s.deploy(profile, ""); err != nil {
 			return nil, 0, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -84,6 +85,9 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 		if baseline, err = benchmark.LoadResults(f.baseline); err != nil {
 			return err
 		}
+	}
+	if f.Scale == 0 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300) // many short runs over a heap of a few megabytes
 	}
 	f.Progress = a.benchProgress()
 	results, err := measure(ctx, f.Options)
