@@ -217,6 +217,7 @@ func TestForeignChanges(t *testing.T) {
 		"another user's":        {`UPDATE accounts SET iban = 'X', edited_by = 'eve' WHERE number = '009'`, verified},
 		"a new record":          {`INSERT INTO accounts (number, edited_by) VALUES ('010', 'eve')`, verified},
 		"stamp did not move":    {`UPDATE accounts SET iban = 'X' WHERE number = '009'`, inDoubt},
+		"a delete has no stamp": {`DELETE FROM accounts WHERE number = '009'`, inDoubt},
 		"a record we wrote":     {`UPDATE accounts SET iban = 'X', edited_by = 'eve' WHERE number = '001'`, inDoubt},
 		"one we will rely on":   {`UPDATE accounts SET iban = 'X', edited_by = 'eve' WHERE number = '003'`, inDoubt},
 		"an effect's where":     {`INSERT INTO transfers (ref) VALUES ('T1')`, inDoubt},

@@ -11,15 +11,13 @@ import (
 // Up to this many watched records, every write is followed by an audit.
 const alwaysAudited = 500
 
-// auditDue keeps audits under a third of the run's time, with room for the closing one.
 func (s *Session) auditDue() bool {
 	if _, scanned := s.watch.Size(); scanned <= alwaysAudited || s.host.Deployment.Audit == "every_write" {
 		return true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tally := s.state.Audits
-	return 3*(tally.Spent+2*tally.Last) <= time.Since(tally.Since)
+	return s.state.Audits.Affordable(time.Now())
 }
 
 // A sighting is how persisted state differed from the journal's account.

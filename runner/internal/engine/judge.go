@@ -123,12 +123,12 @@ func (a *account) isForeign(c journal.Change, own *ownWrite) bool {
 	if slices.ContainsFunc(own.observed, func(o journal.Observed) bool { return watch.Meets(c, o.Surface, o.Where) }) {
 		return false
 	}
-	// The side that a record lacks has its columns, all empty, so that one rule
-	// can serve inserts, updates and deletes.
-	blank := mapped(c.Record(), func(cell oracle.Cell) oracle.Cell { return oracle.Cell{Column: cell.Column} })
-	side := func(r oracle.Record) gate.Record { return toGate(slices.Concat(blank, r)) }
+	// Before an insert every column is empty, so that one rule about stamps serves
+	// inserts too. After a delete there are no columns, and such a rule fails: a
+	// stamp that vanished with its record says nothing of who deleted it.
+	blank := mapped(c.After, func(cell oracle.Cell) oracle.Cell { return oracle.Cell{Column: cell.Column} })
 	_, surface, _ := strings.Cut(c.Surface, ".")
-	return a.deployment.OracleOf(c.Surface).IsForeign(surface, string(c.Op()), side(c.Before), side(c.After))
+	return a.deployment.OracleOf(c.Surface).IsForeign(surface, string(c.Op()), toGate(slices.Concat(blank, c.Before)), toGate(c.After))
 }
 
 // writeInto gives a draft the audit, its changes and, if it is not clean, why.

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -139,4 +140,18 @@ func TestAnyChangedByteBreaksTheChain(t *testing.T) {
 		_, err := Replay(bytes.NewReader(file), nil)
 		assert.Error(t, err)
 	})
+}
+
+func TestAuditsTakeNearlyAThirdOfTheTime(t *testing.T) {
+	const write, audit = time.Millisecond, 40 * time.Millisecond
+	var tally AuditTally
+	now := tally.Since
+	for range 10_000 {
+		if now = now.Add(write); tally.Affordable(now) {
+			now, tally.Spent, tally.Last = now.Add(audit), tally.Spent+audit, audit
+		}
+	}
+	share := float64(tally.Spent+audit) / float64(now.Add(audit).Sub(tally.Since))
+	assert.Less(t, share, 1.0/3)
+	assert.Greater(t, share, 0.3)
 }

@@ -56,6 +56,12 @@ type AuditTally struct {
 	Since       time.Time
 }
 
+// Affordable reports whether one more audit, and the closing one, would leave
+// audits under a third of the run's time.
+func (t AuditTally) Affordable(now time.Time) bool {
+	return 3*(t.Spent+2*t.Last) <= now.Sub(t.Since)
+}
+
 // Unexplained is one change that an audit could not explain.
 type Unexplained struct {
 	// Seq and Index place it in the Values.Unexplained of an entry.
