@@ -100,7 +100,7 @@ func TestReportOfADoubtAndItsDecision(t *testing.T) {
 	for _, words := range []string{"# A system does not hold what was intended", "| In doubt | 2 | 1,212.50 |", "awaiting a clean audit | 1 | 12.50 |", "| Not started | 1 | 0.99 |"} {
 		assert.Contains(t, summary, words)
 	}
-	assert.Regexp(t, `<td>1200.00</td><td class="wrong">\d`, r.file("out/report.html"))
+	assert.Regexp(t, `<td>1200.00</td>\s*<td class="wrong">\d`, r.file("out/report.html"))
 
 	r.do(0, "reconcile "+run+" --deployment @/deployment.yaml --abandon A-2 --reason corrected-by-hand --key @/keys/controller.key")
 	r.do(4, "resume "+run+" --deployment @/deployment.yaml --out @/out")
