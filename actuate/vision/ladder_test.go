@@ -246,6 +246,14 @@ func TestHealedLookIsFoundByTemplate(t *testing.T) {
 	s.finds(city, vision.Template, city)
 }
 
+func TestTreeIsEnoughWithoutTesseract(t *testing.T) {
+	s := visit(t, form)
+	city := s.record(named("textbox", "City"), "")
+	t.Setenv("PATH", t.TempDir())
+	gone := screen.Condition{Target: city, Gone: true}
+	assert.NoError(t, s.show("<p>Done").driver(vision.New(vision.Options{})).Wait(t.Context(), gone))
+}
+
 func TestMissingTesseractSaysWhatToInstall(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	assert.ErrorContains(t, vision.New(vision.Options{}).Start(), "apt install tesseract-ocr")

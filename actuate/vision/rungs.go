@@ -131,7 +131,9 @@ func (s *sight) byText(ctx context.Context, m memory, area image.Rectangle) ([]f
 	var all, bare []found
 	for _, p := range places {
 		box, boxed := layout.BoxAround(p)
-		snug := boxed && box.Dy() <= 4*p.Dy() && len(layout.PhrasesIn(box)) <= 2
+		inBar := boxed && box.Dy() <= 4*p.Dy()
+		// A caption may share its box with an icon, but not with another caption.
+		snug := inBar && !slices.ContainsFunc(layout.PhrasesIn(box), func(other image.Rectangle) bool { return other != p && other.Dx() > 2*p.Dy() })
 		switch {
 		case m.kind == region && boxed:
 			all = append(all, found{bounds: box, evidence: p})
@@ -142,7 +144,9 @@ func (s *sight) byText(ctx context.Context, m memory, area image.Rectangle) ([]f
 		case m.kind == field:
 			all = append(all, s.fieldsOf(p)...)
 		case m.kind == captioned && snug:
-			all = append(all, found{bounds: box})
+			all = append(all, found{bounds: box, caption: p})
+		case m.kind == captioned && inBar && m.target.Role == "button" && (m.crop == nil || m.outlined()):
+			all = append(all, found{bounds: p}) // one of several buttons that touch
 		case m.kind == captioned:
 			bare = append(bare, found{bounds: p})
 		}
@@ -150,6 +154,10 @@ func (s *sight) byText(ctx context.Context, m memory, area image.Rectangle) ([]f
 	// A heading often repeats the words of the button under it.
 	switch {
 	case m.crop != nil && m.kind == captioned && !m.outlined():
+		// It had no box of its own, so any around it now is a bar or a banner.
+		for _, f := range all {
+			bare = append(bare, found{bounds: f.caption})
+		}
 		all = bare
 	case m.crop == nil && (m.target.Role != "button" || len(all) == 0):
 		all = append(all, bare...)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"image"
 	"image/png"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/countersign/countersign/actuate/screen"
 )
@@ -31,7 +33,25 @@ type session struct {
 
 func (s *session) Act(ctx context.Context, in screen.Input) (screen.Revision, error) {
 	s.latest = nil
-	return s.Screen.Act(ctx, in)
+	revision, err := s.Screen.Act(ctx, in)
+	// A tier that sets text only through its tree has refused, and touched nothing.
+	// A line break is never typed in its stead, since it could submit a form.
+	if screen.CodeOf(err) != screen.BadInput || in.Verb != screen.SetText || in.At.Point == nil || strings.ContainsFunc(in.Text, unicode.IsControl) {
+		return revision, err
+	}
+	for _, byHand := range []screen.Input{
+		{Verb: screen.Click, At: in.At},
+		{Verb: screen.Keys, Chords: []string{"Control+a", "Delete"}},
+		{Verb: screen.Keys, Text: in.Text, Commit: in.Commit},
+	} {
+		if byHand.Verb == screen.Keys && byHand.Text == "" && byHand.Chords == nil {
+			break
+		}
+		if revision, err = s.Screen.Act(ctx, byHand); err != nil {
+			break
+		}
+	}
+	return revision, err
 }
 
 // CapturePNG serves the evidence. Under vision-only that is the very screenshot

@@ -1,6 +1,7 @@
 package vision
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"slices"
@@ -51,10 +52,12 @@ type found struct {
 	bounds image.Rectangle
 	// evidence is what identified it from outside: its label, or its row.
 	evidence image.Rectangle
+	// caption, if set, is where to click: a box around a link may be a whole banner.
+	caption image.Rectangle
 }
 
 func (f found) match() screen.Match {
-	centre := pixel.Centre(f.bounds)
+	centre := pixel.Centre(cmp.Or(f.caption, f.bounds))
 	return screen.Match{Place: screen.Place{Point: &centre}, Bounds: f.bounds, Rung: f.rung}
 }
 

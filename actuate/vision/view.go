@@ -2,10 +2,13 @@ package vision
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"image"
 	"slices"
 
 	"github.com/countersign/countersign/actuate/screen"
+	"github.com/countersign/countersign/actuate/vision/internal/ocr"
 	"github.com/countersign/countersign/actuate/vision/internal/pixel"
 )
 
@@ -23,17 +26,21 @@ func (v *view) pixels(ctx context.Context) (_ *sight, err error) {
 	return v.sight, err
 }
 
-// refused makes sure that the next view is of a new screenshot.
-func (v *view) refused(err *error) {
+// refused makes sure that the next view is of a new screenshot. Beside a tree,
+// pixels that cannot be had or read leave the tree's own answer standing.
+func (v *view) refused(err *error, sought fmt.Stringer) {
 	if *err != nil {
 		v.latest = nil
+	}
+	if v.tree != nil && sought != nil && (errors.Is(*err, ocr.ErrMissing) || screen.CodeOf(*err) == screen.NoImage) {
+		*err = screen.Errorf(screen.NoMatch, "found no %s in the accessibility tree, and could not look further: %v", sought, *err)
 	}
 }
 
 // Find implements [screen.View]. Beside a tree, only a target with a recorded
 // look goes down the ladder: one written by hand means its role and name.
 func (v *view) Find(ctx context.Context, t screen.Target) (_ screen.Match, err error) {
-	defer v.refused(&err)
+	defer v.refused(&err, t)
 	if v.tree != nil {
 		if m, err := v.tree.Find(ctx, t); screen.CodeOf(err) != screen.NoMatch || t.Look == nil {
 			return m, err
@@ -111,7 +118,7 @@ func nodeAt(tree *screen.Snapshot, role string, bounds image.Rectangle) (screen.
 // Check implements [screen.View]. What a tree denies, OCR may not affirm: the
 // pixels are asked only about a place that the tree does not have.
 func (v *view) Check(ctx context.Context, c screen.Condition) (_ screen.Match, err error) {
-	defer v.refused(&err)
+	defer v.refused(&err, c)
 	if v.tree != nil {
 		if m, err := v.tree.Check(ctx, c); screen.CodeOf(err) != screen.NoMatch || !v.hiddenFromTree(ctx, c.Target) {
 			return m, err
@@ -135,7 +142,7 @@ func (v *view) hiddenFromTree(ctx context.Context, t screen.Target) bool {
 
 // ReadBack implements [screen.View].
 func (v *view) ReadBack(ctx context.Context, m screen.Match, want string) (err error) {
-	defer v.refused(&err)
+	defer v.refused(&err, nil)
 	if m.Place.Ref != "" && v.tree != nil {
 		return v.tree.ReadBack(ctx, m, want)
 	}

@@ -48,8 +48,22 @@ func enlarged(shot []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	large := image.NewRGBA(image.Rectangle{Max: small.Bounds().Size().Mul(2)})
-	draw.ApproxBiLinear.Scale(large, large.Rect, small, small.Bounds(), draw.Src, nil)
+	// The blank foot of the page would cost as much to read as the rest.
+	used := small.Bounds()
+	blank := func(y int) bool {
+		for x := used.Min.X; x < used.Max.X; x += 2 {
+			if small.At(x, y) != small.At(0, used.Max.Y-1) {
+				return false
+			}
+		}
+		return true
+	}
+	const margin = 16
+	for used.Dy() > 2*margin && blank(used.Max.Y-margin) {
+		used.Max.Y -= margin / 4
+	}
+	large := image.NewRGBA(image.Rectangle{Max: used.Size().Mul(2)})
+	draw.ApproxBiLinear.Scale(large, large.Rect, small, used, draw.Src, nil)
 	var invert byte
 	if large.Pix[len(large.Pix)-3] < 128 {
 		invert = 255

@@ -23,6 +23,10 @@ func (s shape) box() bool {
 		straight := min(flat, s.left, s.right)
 		return straight >= w-4 || h >= 24 && straight >= w/2
 	}
+	// Buttons that touch are one shape, whose edge is notched where they meet.
+	if w > 2*h && h >= 26 && flat >= h*5/4 && min(s.left, s.right) >= h/2 {
+		return true
+	}
 	return (w > h && h >= 18 && w >= 24 || h > tallestGlyph) && flat >= max(w/2, w-h-4)
 }
 
