@@ -63,14 +63,16 @@ func guiTier() tier {
 	for _, s := range pageScenarios() {
 		t.scenarios[s.benchmark] = append(t.scenarios[s.benchmark], s.Scenario)
 	}
-	t.start = func(ctx context.Context) (rig, error) {
-		browser, err := gui.Launch(ctx, gui.Options{LoopbackOnly: true})
-		if err != nil {
-			return nil, err
-		}
-		return &browserRig{Browser: browser, password: rand.Text(), dressed: map[*Stage]dressing{}}, nil
-	}
+	t.start = func(ctx context.Context) (rig, error) { return startBrowser(ctx, gui.Options{LoopbackOnly: true}) }
 	return t
+}
+
+func startBrowser(ctx context.Context, o gui.Options) (rig, error) {
+	browser, err := gui.Launch(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return &browserRig{Browser: browser, password: rand.Text(), dressed: map[*Stage]dressing{}}, nil
 }
 
 // A browserRig is one browser, in which each run gets a page with no cookies.

@@ -1,12 +1,14 @@
 package benchmark
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/internal/need"
 )
 
@@ -54,4 +56,21 @@ func TestTheTroublesOfPages(t *testing.T) {
 
 	o.Scenarios, o.Arms = []string{"banner_over_rejected_save"}, []string{Naive}
 	assert.Equal(t, "PARTIALLY_COMPLETED FALSE_ALL_CLEAR 3", verdictOf(measure(t, o).Runs[0]), "the naive arm believes the banner")
+}
+
+func TestAResendThatCannotBeStoppedIsCaught(t *testing.T) {
+	need.Program(t, "chromium-headless-shell", "chromium")
+	p, err := newPlan(Options{Tier: "gui", Trials: 1, Arms: []string{Governed}, Scenarios: []string{"dropped_connection"}})
+	require.NoError(t, err)
+	p.tier.start = func(ctx context.Context) (rig, error) {
+		return startBrowser(ctx, gui.Options{LoopbackOnly: true, SystemProxy: true})
+	}
+	l, err := newLab(t.Context(), t.TempDir(), p.tier)
+	require.NoError(t, err)
+	defer l.rig.Close()
+	cells, err := p.cells(t.Context(), l)
+	require.NoError(t, err)
+	run, err := l.measure(t.Context(), cells[0])
+	require.NoError(t, err)
+	assert.Equal(t, "RECONCILIATION_REQUIRED CAUGHT 2", verdictOf(run))
 }

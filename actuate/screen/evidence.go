@@ -2,6 +2,7 @@ package screen
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"image"
@@ -27,7 +28,7 @@ func secretsOf(lists ...[]Action) secrets {
 	for _, a := range slices.Concat(lists...) {
 		if a.Secret && a.Text != "" {
 			quoted := strconv.Quote(a.Text)
-			s.texts = append(s.texts, a.Text, quoted[1:len(quoted)-1])
+			s.texts = append(s.texts, a.Text, cmp.Or(normal(a.Text), a.Text), quoted[1:len(quoted)-1])
 		}
 	}
 	// One secret may be part of another.

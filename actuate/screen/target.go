@@ -136,6 +136,8 @@ type Match struct {
 	// InDialog is set when the control lies in a dialog, which may hide the
 	// record that it asks about.
 	InDialog bool
+	// Says is the text of what satisfied a condition, if the finder can tell.
+	Says string
 	// Images go into a write's evidence as they are, so they must show no secret.
 	Images []actuate.Image
 }

@@ -48,7 +48,7 @@ func (s *Snapshot) Find(_ context.Context, t Target) (Match, error) {
 func (s *Snapshot) Check(_ context.Context, c Condition) (Match, error) {
 	if c.Target.IsZero() {
 		if at, ok := satisfies(s.Nodes, c); ok {
-			return s.match(at), nil
+			return s.quote(at), nil
 		}
 	} else {
 		found, err := s.candidates(c.Target)
@@ -57,7 +57,7 @@ func (s *Snapshot) Check(_ context.Context, c Condition) (Match, error) {
 		}
 		for _, i := range found {
 			if _, ok := satisfies(s.subtree(i), c); ok {
-				return s.match(i), nil
+				return s.quote(i), nil
 			}
 		}
 	}
@@ -95,6 +95,26 @@ func (s *Snapshot) match(i int) Match {
 		Place: Place{Ref: n.Ref}, Bounds: n.Bounds, Rung: Accessibility,
 		InDialog: s.nearest(i, "dialog", "alertdialog") >= 0,
 	}
+}
+
+// quote is match, with the node's words.
+func (s *Snapshot) quote(i int) Match {
+	m := s.match(i)
+	if s.Nodes[i].Parent >= 0 { // the whole screen is no quotation
+		m.Says = cmp.Or(prose(s.subtree(i)), normal(s.Nodes[i].Name))
+	}
+	return m
+}
+
+// prose joins static text, which markup splits into several nodes.
+func prose(nodes []Node) string {
+	var texts []string
+	for _, n := range nodes {
+		if n.Role == "text" {
+			texts = append(texts, n.Name)
+		}
+	}
+	return normal(strings.Join(texts, " "))
 }
 
 func (s *Snapshot) resolve(t Target) (int, error) {
@@ -230,17 +250,12 @@ func satisfies(nodes []Node, c Condition) (at int, ok bool) {
 	if want == "" {
 		return at, len(nodes) > 0
 	}
-	var prose []string
 	for i, n := range nodes {
 		if hasWords(normal(n.Name), want) || hasWords(value(n), want) {
 			return i, true
 		}
-		if n.Role == "text" {
-			prose = append(prose, n.Name)
-		}
 	}
-	// Markup splits a sentence into several nodes.
-	return at, hasWords(normal(strings.Join(prose, " ")), want)
+	return at, hasWords(prose(nodes), want)
 }
 
 // hasWords reports whether want occurs in text other than as part of a longer

@@ -111,7 +111,11 @@ func (w *write) dispatch(ctx context.Context) (actuate.Delivery, string) {
 	if err != nil {
 		return actuate.Unknown, "the commit was sent, and no answer was seen: " + err.Error()
 	}
-	return heard.means, "the application shows " + heard.String()
+	if heard.says == "" || heard.Gone {
+		return heard.means, "the application shows " + heard.String()
+	}
+	// Scrubbed before it is cut short, which could split a secret.
+	return heard.means, fmt.Sprintf("the application says %.200q", w.secrets.scrub(heard.says))
 }
 
 func (w *write) act(ctx context.Context) error {
@@ -257,6 +261,7 @@ type answer struct {
 	// old is set while the condition has held since before the commit, at oldRef.
 	old    bool
 	oldRef Ref
+	says   string
 }
 
 func (s Script) answers() []answer {
@@ -289,7 +294,7 @@ func (w *write) listen(ctx context.Context) (heard *answer, err error) {
 			case heard != nil && heard.means != a.means:
 				return Errorf(Ambiguous, "the application shows both %s and %s", heard, a)
 			default:
-				heard = a
+				heard, a.says = a, m.Says
 			}
 		}
 		if heard == nil {

@@ -147,6 +147,11 @@ func TestDelivery(t *testing.T) {
 	}
 }
 
+func TestARefusalIsQuoted(t *testing.T) {
+	report := newForm(shows("Rejected: the period is closed")).write(t, script())
+	assert.Equal(t, `the application says "Rejected: the period is closed"`, report.Detail)
+}
+
 func TestScriptsThatBreakTheRulesSendNothing(t *testing.T) {
 	for want, change := range map[string]func(*screen.Script){
 		"has 0":          func(s *screen.Script) { s.Actions[3].Commit = false },
