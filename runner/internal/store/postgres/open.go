@@ -193,10 +193,10 @@ func (s *Store) persist(ctx context.Context, attempt func(ctx context.Context, a
 	}
 }
 
-// isOutage reports whether an error is the connection's, and not the statement's.
+// isOutage reports whether an error may pass, being no fault of the statement.
 func isOutage(err error) bool {
 	if state := code(err); state != "" {
-		return strings.HasPrefix(state, "08") || strings.HasPrefix(state, "57P") || state == idleTooLong
+		return strings.HasPrefix(state, "08") || strings.HasPrefix(state, "57P") || state == idleTooLong || state == lockNotAvailable
 	}
 	_, network := errors.AsType[net.Error](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)

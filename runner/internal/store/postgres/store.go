@@ -153,9 +153,15 @@ const (
 	outcome = ` SELECT EXISTS (SELECT FROM previous), EXISTS (SELECT FROM line)`
 )
 
-// change is one statement, so that a process that freezes holds no lock.
 func change(ctx context.Context, db session, run string, c store.Change) error {
-	statement, args := insertLine+outcome, []any{run, c.Line.Seq, c.Line.Text, c.Line.Private}
+	statement, args := changeStatement(run, c)
+	return changeOutcome(db.QueryRow(ctx, statement, args...), run, c)
+}
+
+// changeStatement is one statement, so that a process that freezes cannot leave
+// a line half taken.
+func changeStatement(run string, c store.Change) (statement string, args []any) {
+	statement, args = insertLine+outcome, []any{run, c.Line.Seq, c.Line.Text, c.Line.Private}
 	if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 {
 		var names, scopes, keys, digests []string
 		var blobs [][]byte
@@ -168,8 +174,12 @@ func change(ctx context.Context, db session, run string, c store.Change) error {
 		statement = insertLine + withTheLine + outcome
 		args = append(args, names, blobs, claimIDs(c.Claim), scopes, keys, digests, claimIDs(c.Free), claimIDs(c.Verify), c.Summary)
 	}
+	return statement, args
+}
+
+func changeOutcome(row pgx.Row, run string, c store.Change) error {
 	var follows, inserted bool
-	switch err := db.QueryRow(ctx, statement, args...).Scan(&follows, &inserted); {
+	switch err := row.Scan(&follows, &inserted); {
 	case err != nil:
 		return err
 	case !follows:
@@ -180,17 +190,23 @@ func change(ctx context.Context, db session, run string, c store.Change) error {
 	return nil
 }
 
+const (
+	pageSize    = 500
+	selectLines = `SELECT seq, text, private FROM lines WHERE run = $1 AND seq > $2 AND seq <= $2 + $3 ORDER BY seq`
+)
+
+func scanLine(row pgx.CollectableRow) (line store.Line, err error) {
+	err = row.Scan(&line.Seq, &line.Text, &line.Private)
+	return line, err
+}
+
 // Lines implements store.Store.
 func (s *Store) Lines(ctx context.Context, run string, after int, visit func(store.Line) error) error {
-	const pageSize = 500
 	for {
 		var page []store.Line
 		err := s.persist(ctx, func(ctx context.Context, _ bool) (err error) {
-			rows, _ := s.pool.Query(ctx, `SELECT seq, text, private FROM lines WHERE run = $1 AND seq > $2 AND seq <= $2 + $3 ORDER BY seq`, run, after, pageSize)
-			page, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (line store.Line, err error) {
-				err = row.Scan(&line.Seq, &line.Text, &line.Private)
-				return line, err
-			})
+			rows, _ := s.pool.Query(ctx, selectLines, run, after, pageSize)
+			page, err = pgx.CollectRows(rows, scanLine)
 			return err
 		})
 		for i := 0; err == nil && i < len(page); i++ {

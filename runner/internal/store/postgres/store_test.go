@@ -99,6 +99,32 @@ func TestStore(t *testing.T) {
 		assert.ErrorContains(t, s.Append(t.Context(), "r", line(5, "after a gap")), "record 4 of run r is gone")
 	})
 
+	t.Run("turns", func(t *testing.T) {
+		s := mustOpen(t, fresh(t))
+		require.NoError(t, s.Create(t.Context(), store.Run{ID: "r"}, line(1, "first")))
+		take := func() (store.Turn, int) {
+			head := 0
+			turn, err := s.Turn(t.Context(), "r", 0, func(l store.Line) error { head = l.Seq; return nil })
+			assert.NoError(t, err)
+			return turn, head
+		}
+		// One that stalls in its turn holds the others up only briefly, and is then behind.
+		stalled, head := take()
+		other, _ := take()
+		require.NoError(t, other.Append(t.Context(), "r", line(head+1, "other")))
+		assert.ErrorIs(t, stalled.Append(t.Context(), "r", line(head+1, "stalled")), store.ErrBehind)
+
+		unused, _ := take()
+		unused.End()
+		cutOff, head := take()
+		require.NoError(t, cutOff.(*turn).conn.Conn().PgConn().Conn().Close())
+		assert.NoError(t, cutOff.Append(t.Context(), "r", line(head+1, "cut off")))
+		last, head := take()
+		assert.NotNil(t, last.(*turn).conn, "every turn has let go of the lock")
+		assert.NoError(t, last.Append(t.Context(), "r", line(head+1, "last")))
+		assert.Equal(t, 3, head)
+	})
+
 	t.Run("a crash of the server loses nothing and is waited out", func(t *testing.T) {
 		s := mustOpen(t, fresh(t))
 		require.NoError(t, s.Create(t.Context(), store.Run{ID: "r"}, line(1, "first")))
