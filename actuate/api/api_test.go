@@ -56,7 +56,7 @@ func TestDeliveryFollowsTheAnswer(t *testing.T) {
 		status, _ := strconv.Atoi(r.URL.Path[1:])
 		w.Header().Set("Location", "/elsewhere")
 		w.WriteHeader(status)
-		io.WriteString(w, r.URL.RawQuery)
+		fmt.Fprint(w, r.URL.RawQuery)
 	})})
 	broken := func(api.Response) (bool, error) { return true, errors.New("no such key") }
 	for _, test := range []struct {
@@ -142,7 +142,7 @@ func TestServerThatClosesIdleConnectionsCausesNoDoubt(t *testing.T) {
 				defer conn.Close()
 				in := bufio.NewReader(conn)
 				if _, err := http.ReadRequest(in); err == nil {
-					io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+					fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 					_, _ = in.ReadByte() // the worst moment to close: as the next request comes
 				}
 			}()
@@ -203,7 +203,7 @@ func TestIncompleteBodyIsNeverJudged(t *testing.T) {
 		if r.URL.Path == "/cut" {
 			w.Header().Set("Content-Length", "100")
 		}
-		io.WriteString(w, "error")
+		fmt.Fprint(w, "error")
 		for chunk := make([]byte, 1<<20); r.URL.Path == "/endless" && r.Context().Err() == nil; {
 			w.Write(chunk) //nolint:errcheck // the context ends with the connection
 		}

@@ -1,12 +1,15 @@
 package smtp_test
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/tls"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	"github.com/emersion/go-message/mail"
@@ -153,4 +156,34 @@ func TestNothingIsSentUnsafely(t *testing.T) {
 	config.Address = "mail.example.com:25"
 	_, err := smtp.New(config)
 	assert.ErrorContains(t, err, "in the clear")
+}
+
+func TestPasswordGoesByTheMechanismOffered(t *testing.T) {
+	const encodedUser, encodedPassword = "bWU=", "aHVudGVyMg=="
+	for mechanism, dialogue := range map[string][][2]string{
+		"PLAIN": {{"AUTH PLAIN AG1lAGh1bnRlcjI=", "235 ok"}},
+		"LOGIN": {{"AUTH LOGIN", "334 VXNlcm5hbWU6"}, {encodedUser, "334 UGFzc3dvcmQ6"}, {encodedPassword, "235 ok"}},
+	} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		defer listener.Close()
+		go func() {
+			conn, err := listener.Accept()
+			if !assert.NoError(t, err) {
+				return
+			}
+			defer conn.Close()
+			fmt.Fprint(conn, "220 ready\r\n")
+			lines := bufio.NewScanner(conn)
+			greeting, sender := [2]string{"EHLO localhost", "250-hello\r\n250 AUTH " + mechanism}, [2]string{"MAIL FROM:<ap@example.com>", "550 hunter2 may not send"}
+			for _, turn := range slices.Concat([][2]string{greeting}, dialogue, [][2]string{sender}) {
+				lines.Scan()
+				assert.Equal(t, turn[0], lines.Text())
+				fmt.Fprint(conn, turn[1]+"\r\n")
+			}
+		}()
+		report := send(t, smtp.Config{Address: listener.Addr().String(), User: "me", Password: "hunter2"}, smtp.Mail{To: []string{"a@example.com"}})
+		assert.Equal(t, actuate.Refused, report.Delivery, report.Detail)
+		assert.Contains(t, report.Detail, "[secret] may not send")
+	}
 }

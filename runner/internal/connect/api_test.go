@@ -51,7 +51,7 @@ func TestAPIActionFromYAML(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		seen <- fmt.Sprint(r.RequestURI, " ", r.Header.Get("Authorization"), " ", string(body))
 		answers := map[string]string{"": `{"token":"fresh-token"}`, `a/"b`: `{"result":null}`, "bad": `{"error":["UserError"]}`}
-		io.WriteString(w, answers[r.Header.Get("X-Id")])
+		fmt.Fprint(w, answers[r.Header.Get("X-Id")])
 	}))
 	defer server.Close()
 	dir := t.TempDir()
