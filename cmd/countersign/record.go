@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -62,6 +63,9 @@ func (a *app) recordCommand() *cobra.Command {
 
 // record uses the window that runs will use, so that the images match theirs.
 func (a *app) record(ctx context.Context, b gate.Browser, o recording.Options) (*recording.Recording, error) {
+	if runtime.GOOS == "linux" && b.Attach == "" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") == "" {
+		return nil, errors.New("there is no display to show the browser on; record on a desktop, or set DISPLAY")
+	}
 	browser, err := gui.Launch(ctx, gui.Options{Path: b.Program, Attach: b.Attach, Headed: b.Attach == "", SystemProxy: b.SystemProxy})
 	if err != nil {
 		return nil, err

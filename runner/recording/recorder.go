@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -102,6 +103,9 @@ func Start(ctx context.Context, p *gui.Page, o Options) (*Recorder, error) {
 		_, err = p.Act(ctx, screen.Input{Verb: screen.Open, Text: o.URL})
 	}
 	if err == nil {
+		r.fitWindow(ctx)
+	}
+	if err == nil {
 		_, err = r.scene(ctx)
 	}
 	if err != nil {
@@ -152,6 +156,18 @@ func (r *Recorder) connect(ctx context.Context, d *gate.Deployment) error {
 	r.ignores = d.Ignores
 	r.state, err = propose.Take(ctx, r.oracles)
 	return err
+}
+
+// fitWindow makes the window large enough for the page, whose size is fixed.
+func (r *Recorder) fitWindow(ctx context.Context) {
+	const frame, toolbars = 20, 170
+	var size struct{ Width, Height int64 }
+	window, err := chromedp.Call(r.page.Context(), browser.GetWindowForTarget, browser.GetWindowForTargetParams{})
+	if err == nil && r.page.Evaluate(ctx, "({width: innerWidth, height: innerHeight})", &size) == nil {
+		bounds := &browser.Bounds{Width: size.Width + frame, Height: size.Height + toolbars}
+		// If the window system refuses, the person can still resize it.
+		_, _ = chromedp.Call(r.page.Context(), browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: bounds})
+	}
 }
 
 func (r *Recorder) disconnect() {

@@ -104,7 +104,7 @@ func TestDemonstrationBecomesAWorkflowWithoutItsPassword(t *testing.T) {
 	d := sitAt(t, map[string]string{
 		"/": `<form method=post action=/orders><p><label>User <input name=u></label><p><label>Password <input id=p name=p type=password></label>
 			<button type=button onclick="p.type = 'text'">Show</button><button hidden></button></form>`,
-		"/orders": `<table><tr><th>Order<th>Customer<th>Status<td>
+		"/orders": `<button type=button onclick="this.disabled = true">Refresh</button><table><tr><th>Order<th>Customer<th>Status<td>
 			<tr><td>A-1041<td>Ann Lee<td>Paid<td><a href=/order>Open</a><tr><td>A-1077<td>Bo Chen<td>Paid<td><a href=/order>Open</a></table>`,
 		"/order": `<h1>Order</h1><p>A-1077<p>Paid<form method=post action=/done><label>Amount <input></label>
 			<label><input type=checkbox> Notify</label> <button>Refund</button></form>`,
@@ -114,6 +114,7 @@ func TestDemonstrationBecomesAWorkflowWithoutItsPassword(t *testing.T) {
 	d.types("Password", password)
 	d.click("button", "Show")
 	d.types("Password", "", "Enter")
+	d.click("button", "Refresh")
 	d.click("link", "Open", "A-1077")
 	d.click("heading", "Order")
 	d.types("Amount", "12.5")

@@ -185,11 +185,7 @@ func (c *compiler) identity(ctx context.Context, i int) (flow.Map, error) {
 	var condition screen.Condition
 	var nodes []int
 	for _, v := range c.fields() {
-		typedBefore := false
-		for k, given := range c.given {
-			typedBefore = typedBefore || k < i && given.name == v.name && c.Events[k].Verb == screen.SetText && slices.ContainsFunc(c.Events[k:i], Event.submits)
-		}
-		if node := s.showing(v.example); node >= 0 && (v.picked || typedBefore) {
+		if node := s.showing(v.example); node >= 0 && c.ledTo(v, i) {
 			condition.Shows, nodes = append(condition.Shows, v.example), append(nodes, node)
 		}
 	}
@@ -214,6 +210,18 @@ func (c *compiler) identity(ctx context.Context, i int) (flow.Map, error) {
 		return nil, err
 	}
 	return c.describe(condition.Target).With("shows", c.list(condition.Shows)), nil
+}
+
+// ledTo reports whether a value was picked or typed on the way to an event's
+// page. One that is only picked later stands there among many, and proves nothing.
+func (c *compiler) ledTo(v value, i int) bool {
+	for k, e := range c.Events[:i] {
+		typed := e.Verb == screen.SetText && c.given[k].name == v.name
+		if (typed || slices.Contains(c.rows[k], v.example)) && slices.ContainsFunc(c.Events[k:i], Event.submits) {
+			return true
+		}
+	}
+	return false
 }
 
 // weakIdentity stands in where no value of the item shows at the commit, as on

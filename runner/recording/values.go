@@ -123,7 +123,9 @@ func (c *compiler) pick(e Event, commit Scene) (texts []string) {
 		}
 		// The link of a menu is a fixed place, and that of a table a record.
 		caption := control >= row && (s.Nodes[row].Role != "row" || s.Nodes[control].Role != "link" || len(others) == 0)
-		if s.Nodes[i].Role == "text" && text != "" && !caption && sharing*3 < max(1, len(others)*2) {
+		// After a search, every row shares the text that was sought.
+		sought := slices.ContainsFunc(c.values, func(v value) bool { return !v.param && v.example == text })
+		if s.Nodes[i].Role == "text" && text != "" && !caption && (sought || sharing*3 < max(1, len(others)*2)) {
 			telling = append(telling, i)
 		}
 	}

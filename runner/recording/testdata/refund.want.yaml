@@ -39,6 +39,9 @@ steps:
       do:
         - open: /orders
         - click:
+            role: button
+            name: Refresh
+        - click:
             role: link
             name: Open
             row: ["${item.order}"]
