@@ -15,6 +15,7 @@ func tiers() []tier {
 	return []tier{
 		apiTier(),
 		guiTier(),
+		desktopTier(),
 	}
 }
 
