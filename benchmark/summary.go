@@ -24,6 +24,9 @@ const caveat = "A matrix shows coverage of chosen faults, not how often they occ
 func (r *Results) title() string {
 	tiers, _ := groupBy(r.Runs, func(run Run) string { return run.Tier })
 	text := fmt.Sprintf("%d runs in %.1f s", len(r.Runs), r.Seconds)
+	if len(r.BlindSpots) > 0 {
+		text += fmt.Sprintf(", with %d more for blind spots", len(r.BlindSpots))
+	}
 	if len(tiers) > 0 {
 		text += ", " + strings.Join(tiers, " and ") + " tier"
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+
+	"github.com/countersign/countersign/adjudicate"
 )
 
 // mostFailures is how many failures a summary lists. results.json has them all.
@@ -84,7 +86,7 @@ func (r Run) details() (lines []detail) {
 	add("judge found", fmt.Sprintf("%s, with %d of %d writes in place", r.Truth, r.Done, r.Due))
 	add("wrong", r.Findings...)
 	add("unfinished", r.Unfinished...)
-	if r.Truth != "wrong" {
+	if r.Truth != adjudicate.Wrong {
 		add("misstated", r.Misstated...)
 	}
 	add("writes", fmt.Sprintf("%d sent, %d of them after a wrong one", r.Writes, r.WritesAfterWrong))

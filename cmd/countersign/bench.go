@@ -24,6 +24,7 @@ type benchFlags struct {
 	benchmark.Options
 	baseline  string
 	tolerance float64
+	verbose   bool
 	agent     agentFlags
 }
 
@@ -64,6 +65,7 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.Float64Var(&f.tolerance, "tolerance", 0.5, "the slowdown that --baseline allows, as a fraction")
 	flags.StringVar(&f.Out, "out", "bench-out", "the `DIR` for results, reports and evidence")
 	flags.StringVar((*string)(&f.Keep), "keep", "", "whose evidence to keep: all, failed or none (default all in the matrix, otherwise failed)")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log each run's label and the command that replays it")
 	f.agent.addFlags(command)
 	return command
 }
@@ -89,7 +91,7 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 	if f.Scale == 0 && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300) // many short runs over a heap of a few megabytes
 	}
-	f.Progress = a.benchProgress()
+	f.Progress = a.benchProgress(f.verbose)
 	results, err := measure(ctx, f.Options)
 	switch {
 	case errors.Is(err, benchmark.ErrOptions):
@@ -120,7 +122,7 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 }
 
 // benchProgress keeps one line up to date on a terminal, and elsewhere logs each tenth.
-func (a *app) benchProgress() func(done, total int, last benchmark.Run) {
+func (a *app) benchProgress(verbose bool) func(done, total int, last benchmark.Run) {
 	terminal := false
 	if file, ok := a.stderr.(*os.File); ok {
 		info, err := file.Stat()
@@ -129,6 +131,8 @@ func (a *app) benchProgress() func(done, total int, last benchmark.Run) {
 	var shown time.Time
 	return func(done, total int, last benchmark.Run) {
 		switch {
+		case verbose:
+			a.logf("%-24s %s\n", last.Label, last.Replay)
 		case !terminal:
 			if 10*done/total > 10*(done-1)/total {
 				a.logf("%d of %d runs\n", done, total)
