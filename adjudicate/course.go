@@ -44,7 +44,9 @@ type plotter struct {
 func plot(work Work, before state) ([]course, error) {
 	p := plotter{before: before, indexes: map[string]map[packed][]packed{}, latest: map[located]packed{}}
 	var courses []course
-	for _, item := range append(slices.Clip(work.Items), Item{Key: "closing", Steps: work.Closing}) {
+	items := append(slices.Clip(work.Items), Item{Key: "closing", Steps: work.Closing})
+	for i, item := range items {
+		items[i] = Item{} // a course is far smaller than its item
 		c := course{key: item.Key, blocked: item.Blocked}
 		p.inserted = nil
 		for _, step := range item.Steps {

@@ -44,7 +44,7 @@ func (l *lab) measure(ctx context.Context, c cell) (Run, error) {
 		if a.Site != nil {
 			a.log = a.Site.Log()
 		}
-		longer, upset := a.timing.upset(a.log, a.account.wall)
+		longer, upset := a.timing.upset(a.log, a.dispatches.overdue)
 		if upset = upset && !c.arm.foreign; !upset || n == mostAttempts {
 			run, err := a.judge(c, upset)
 			return run, errors.Join(err, a.discard())
@@ -125,7 +125,11 @@ func (a *attempt) judge(c cell, upset bool) (Run, error) {
 	case expected && len(run.Fired) == 0 && !c.arm.idle && !c.arm.foreign:
 		run.Error = "the fault did not fire"
 	}
-	judge, err := a.data.judge()
+	open := a.data.judge
+	if c.section == Scaled { // a large case would otherwise stay in memory through the next arm's run
+		open = a.data.openCase
+	}
+	judge, err := open()
 	if err != nil {
 		run.Verdict = adjudicate.Verdict{Truth: adjudicate.Unknown, Label: adjudicate.Unjudgeable, Findings: []string{err.Error()}}
 	} else {

@@ -100,6 +100,8 @@ type dataset struct {
 	judge    func() (*adjudicate.Case, error)
 }
 
+func (d *dataset) openCase() (*adjudicate.Case, error) { return adjudicate.Open(d.evidence, Models()) }
+
 func (l *lab) dataset(ctx context.Context, b *suite.Benchmark, data *suite.Data) (*dataset, error) {
 	return l.datasets.get(datasetKey{b, data}, func() (*dataset, error) {
 		if data == nil {
@@ -119,7 +121,7 @@ func (l *lab) prepare(ctx context.Context, b *suite.Benchmark, data *suite.Data)
 		return nil, err
 	}
 	d := &dataset{evidence: filepath.Join(dir, "evidence"), items: filepath.Join(dir, "items.csv")}
-	d.judge = sync.OnceValues(func() (*adjudicate.Case, error) { return adjudicate.Open(d.evidence, Models()) })
+	d.judge = sync.OnceValues(d.openCase)
 	if d.bundle, err = l.bundle(b); err != nil {
 		return nil, err
 	}

@@ -30,13 +30,14 @@ type Stage struct {
 	// The controller approves.
 	Keys string
 
-	lab       *lab
-	dir       string
-	benchmark *suite.Benchmark
-	scenario  suite.Scenario
-	data      *dataset
-	timing    timing
-	attached  attachment
+	lab        *lab
+	dir        string
+	benchmark  *suite.Benchmark
+	scenario   suite.Scenario
+	data       *dataset
+	timing     timing
+	attached   attachment
+	dispatches dispatchClock
 	// store is the deployment's store, as YAML, if that is not a file in dir.
 	store string
 	// standalone is set when no one else uses the lab.

@@ -124,21 +124,28 @@ func TestASlowMachineEarnsLongerLimits(t *testing.T) {
 	}
 	limits := timing{timeout: time.Second, deadline: time.Second, quiet: time.Second}
 	for name, c := range map[string]struct {
-		log  fixtures.Log
-		wall time.Duration
-		want timing
+		log     fixtures.Log
+		overdue int
+		want    timing
 	}{
-		"one hang":           {fired(fixtures.CommitThenHang, 0), 1900 * time.Millisecond, limits},
-		"a second time-out":  {fired(fixtures.CommitThenHang, 0), 2 * time.Second, timing{4 * time.Second, time.Second, time.Second, 0}},
-		"an early time-out":  {fixtures.Log{}, time.Second, timing{4 * time.Second, time.Second, time.Second, 0}},
+		"one hang":           {fired(fixtures.CommitThenHang, 0), 1, limits},
+		"a second time-out":  {fired(fixtures.CommitThenHang, 0), 2, timing{4 * time.Second, time.Second, time.Second, 0}},
+		"an early time-out":  {fixtures.Log{}, 1, timing{4 * time.Second, time.Second, time.Second, 0}},
 		"a prompt commit":    {fired(fixtures.LaggingCommit, time.Millisecond), 0, limits},
 		"a starved commit":   {fired(fixtures.LaggingCommit, time.Second), 0, timing{time.Second, 4 * time.Second, time.Second, 0}},
 		"a starved repeater": {fired(fixtures.LateDuplicate, time.Second), 0, timing{time.Second, time.Second, 4 * time.Second, 0}},
 	} {
-		longer, upset := limits.upset(c.log, c.wall)
+		longer, upset := limits.upset(c.log, c.overdue)
 		assert.Equal(t, c.want, longer, name)
 		assert.Equal(t, c.want != limits, upset, name)
 	}
+}
+
+func TestADispatchThatTimesOutIsNoticed(t *testing.T) {
+	s, _ := governedStage(t, StageOptions{Benchmark: "o2c_recon", Items: 1, Latency: 50 * time.Millisecond, Timeout: time.Millisecond})
+	assert.Positive(t, s.dispatches.overdue)
+	s, _ = governedStage(t, StageOptions{Benchmark: "o2c_recon", Items: 1})
+	assert.Zero(t, s.dispatches.overdue)
 }
 
 func TestAFaultThatDoesNotFireIsAnError(t *testing.T) {

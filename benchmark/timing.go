@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/fixtures"
+	"github.com/countersign/countersign/runner"
 )
 
 // timing holds a run's time limits.
@@ -64,8 +65,8 @@ func (t timing) delay(faults []fixtures.Fault, a arm) []fixtures.Fault {
 }
 
 // upset reports whether a slow machine may have decided a run, and if so
-// returns longer limits.
-func (t timing) upset(log fixtures.Log, wall time.Duration) (longer timing, upset bool) {
+// returns longer limits. Overdue counts the dispatches that lasted the time-out.
+func (t timing) upset(log fixtures.Log, overdue int) (longer timing, upset bool) {
 	const more = 4
 	longer = t
 	hangs := 0
@@ -82,8 +83,29 @@ func (t timing) upset(log fixtures.Log, wall time.Duration) (longer timing, upse
 			longer.deadline = more * t.deadline
 		}
 	}
-	if wall >= time.Duration(hangs+1)*t.timeout { // a healthy request may have timed out too
-		longer.timeout = max(more*t.timeout, 2*wall)
+	if overdue > hangs { // a healthy request may have timed out
+		longer.timeout = more * t.timeout
 	}
 	return longer, longer != t
+}
+
+// A dispatchClock times each dispatch, from its intent to its delivery.
+type dispatchClock struct {
+	began   map[string]time.Time // by item
+	overdue int
+}
+
+func (c *dispatchClock) note(e runner.Event, timeout time.Duration) {
+	switch e.Kind {
+	case "intent":
+		if c.began == nil {
+			c.began = map[string]time.Time{}
+		}
+		c.began[e.Item] = time.Now()
+	case "delivered":
+		if time.Since(c.began[e.Item]) >= timeout {
+			c.overdue++
+		}
+		delete(c.began, e.Item)
+	}
 }
