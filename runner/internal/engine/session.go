@@ -114,6 +114,15 @@ func (s *Session) record(ctx context.Context, build func() (*draft, error)) (*jo
 	ctx = context.WithoutCancel(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	appendLine := s.host.Store.Append
+	if queuer, ok := s.host.Store.(store.Queuer); ok && s.purpose == journal.Work {
+		turn, err := queuer.Turn(ctx, s.run, s.state.Seq, s.takeLine)
+		if err != nil {
+			return nil, err
+		}
+		defer turn.End()
+		appendLine = turn.Append
+	}
 	for {
 		d, err := build()
 		if errors.Is(err, errNothingToRecord) {
@@ -126,7 +135,7 @@ func (s *Session) record(ctx context.Context, build func() (*draft, error)) (*jo
 			d = s.joining()
 		}
 		if err = s.chain(d); err == nil {
-			err = s.host.Store.Append(ctx, s.run, d.with)
+			err = appendLine(ctx, s.run, d.with)
 		}
 		switch {
 		case errors.Is(err, store.ErrBehind):
@@ -210,18 +219,20 @@ func (s *Session) CatchUp(ctx context.Context) error {
 }
 
 func (s *Session) catchUp(ctx context.Context) error {
-	return s.host.Store.Lines(ctx, s.run, s.state.Seq, func(line store.Line) error {
-		e, err := s.state.Take(line.Text)
-		if err != nil {
-			return damaged(s.run, err)
-		}
-		values, err := s.host.valuesOf(e, line)
-		if err == nil {
-			s.absorb(e, values)
-			s.redactor.learn(e.Item, *values)
-		}
-		return err
-	})
+	return s.host.Store.Lines(ctx, s.run, s.state.Seq, s.takeLine)
+}
+
+func (s *Session) takeLine(line store.Line) error {
+	e, err := s.state.Take(line.Text)
+	if err != nil {
+		return damaged(s.run, err)
+	}
+	values, err := s.host.valuesOf(e, line)
+	if err == nil {
+		s.absorb(e, values)
+		s.redactor.learn(e.Item, *values)
+	}
+	return err
 }
 
 // valuesOf returns an entry's whole values, unmasked.
