@@ -22,6 +22,8 @@ type names struct {
 type compiler struct {
 	workflow *Workflow
 	ids      map[string]Position
+	// count is the number of steps so far.
+	count    int
 	problems []error
 }
 
@@ -175,6 +177,8 @@ func (c *compiler) steps(n *names, steps []Step) {
 }
 
 func (c *compiler) step(n *names, s *Step) *names {
+	c.count++
+	s.number = c.count
 	c.shape(s)
 	c.condition(n, s.When)
 	switch {

@@ -102,10 +102,10 @@ func (e *Expr) uses() (uses []expr.Use) {
 // record, and so has a value only after the write.
 func (e *Expr) Late() bool { return e.late }
 
-// ItemFields names the item's fields that the expression reads.
-func (e *Expr) ItemFields() (fields []string) {
+// Fields names the fields and columns that the expression reads, whatever of.
+func (e *Expr) Fields() (fields []string) {
 	for _, use := range e.uses() {
-		if use.Name == "item" && use.Field != "" {
+		if use.Field != "" {
 			fields = append(fields, use.Field)
 		}
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"iter"
 	"strconv"
 
@@ -50,7 +51,12 @@ type Step struct {
 
 	Halt *Expr `yaml:"halt" doc:"Stops the item, with this reason."`
 	At   Position
+
+	number int
 }
+
+// Name is the step's id, or # and its number. No two steps of a workflow share one.
+func (s *Step) Name() string { return cmp.Or(s.ID, "#"+strconv.Itoa(s.number)) }
 
 // A Branch of a choose step. The last may leave out when.
 type Branch struct {

@@ -81,10 +81,23 @@ func (r *run) verdict() verdict {
 	default:
 		v.Headline, v.Meaning = r.doubtWords()
 	}
+	if unseen := r.unseenWrites(); unseen > 0 && r.result.Outcome != journal.ReconciliationRequired {
+		v.Headline, v.Tone = "The run ended with a change that may yet arrive", "warn"
+		v.Meaning = fmt.Sprintf("An approver gave up on %s that may have been sent and never showed in the records. Nothing proves that it will not land later.", count(unseen, "write"))
+	}
 	if len(r.result.Failures) == 0 && r.result.Doubts == 0 && !slices.Contains([]journal.Outcome{journal.CompletedUnverified, journal.RolledBackOutcome}, r.result.Outcome) {
 		v.Reason = clip(r.result.Reason, maxValue)
 	}
 	return v
+}
+
+func (r *run) unseenWrites() (n int) {
+	for _, w := range r.state.Writes {
+		if w.Unseen() {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *run) itemsThatEnded(outcome journal.Outcome) (n int) {

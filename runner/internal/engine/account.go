@@ -20,6 +20,8 @@ type account struct {
 	writes map[int]*openWrite
 	// doubted holds the unexplained changes, by their ids.
 	doubted map[string]journal.Change
+	// writers holds the write that last changed each record.
+	writers map[string]int
 	// tolerated counts, by fingerprint, the changes that a decision lets stand.
 	tolerated map[string]int
 
@@ -41,7 +43,7 @@ type openWrite struct {
 func newAccount(d *gate.Deployment, w *watch.Watch) *account {
 	return &account{
 		deployment: d, watch: w, writes: map[int]*openWrite{}, doubted: map[string]journal.Change{}, tolerated: map[string]int{},
-		touched: map[string]bool{}, excused: map[string][]journal.Change{}, transactions: map[string]bool{},
+		writers: map[string]int{}, touched: map[string]bool{}, excused: map[string][]journal.Change{}, transactions: map[string]bool{},
 	}
 }
 
@@ -61,14 +63,23 @@ func (a *account) take(state *journal.State, e *journal.Entry, v *journal.Values
 		}
 		for _, id := range e.Decision.Subjects {
 			if c, ok := a.doubted[id]; ok && e.Decision.Ruling == gate.Accept {
-				a.tolerated[a.watch.Fingerprint(c)]++
-				delete(a.doubted, id)
+				if delete(a.doubted, id); a.watch != nil {
+					a.tolerated[a.watch.Fingerprint(c)]++
+				}
 			}
 		}
 	}
 	if a.watch != nil {
 		a.guard(v)
 		a.takeAudit(e.Seq, v)
+	}
+	for i, c := range v.Unexplained {
+		a.doubted[journal.Unexplained{Seq: e.Seq, Index: i}.ID()] = c
+	}
+	// A decision allows what is there at the next audit. If that has been put
+	// back, the same change made again is a new one.
+	if e.Audit != nil && !e.Audit.Unreadable {
+		clear(a.tolerated)
 	}
 }
 
@@ -79,6 +90,9 @@ func (a *account) resolve(w *journal.Write, seq int) {
 	case w.Done() && a.watch != nil:
 		a.watch.Apply(seq, changes)
 		for _, c := range changes {
+			for _, id := range a.watch.IDs(c) {
+				a.writers[id] = w.Seq
+			}
 			if a.excuses(c.Surface) {
 				a.recent = append(a.recent, c)
 				a.touch(c)
@@ -103,10 +117,18 @@ func (a *account) takeAudit(seq int, v *journal.Values) {
 		a.excused[c.Surface] = append(a.excused[c.Surface], c)
 		a.watch.ForgetTransactions(c)
 	}
-	for i, c := range v.Unexplained {
-		a.doubted[journal.Unexplained{Seq: seq, Index: i}.ID()] = c
+	for _, c := range v.Unexplained {
 		a.excused[c.Surface] = slices.DeleteFunc(a.excused[c.Surface], func(other journal.Change) bool { return sameChange(c, other) })
 	}
+}
+
+// writerOf returns the Seq of the write that made the record which a change
+// then edited or removed, or 0.
+func (a *account) writerOf(c journal.Change) int {
+	if a.watch == nil || c.Before == nil {
+		return 0
+	}
+	return a.writers[a.watch.IDs(c)[0]]
 }
 
 func (a *account) excuses(surface string) bool { return a.deployment.OracleOf(surface).Foreign != nil }

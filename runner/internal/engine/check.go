@@ -75,7 +75,7 @@ func (h *Host) Check(ctx context.Context, r Request) (*Checked, error) {
 		return nil, h.Scrub(fmt.Errorf("%s: %w", h.Deployment.File(), err))
 	}
 	c.Watched, c.Waivers = watched.Watched(), sys.waivers()
-	c.Warnings = mapped(slices.Concat([]string{}, sys.warnings(ctx), sys.idleMasks()), h.scrub)
+	c.Warnings = mapped(slices.Concat([]string{}, sys.warnings(ctx, watched), sys.idleMasks()), h.scrub)
 	dry := &dryRun{systems: sys, redactor: newRedactor(h, w, a.remaining), pretence: pretence{read: sys.find}}
 	c.Items, err = dry.all(ctx, a.remaining)
 	return c, h.Scrub(err)

@@ -124,12 +124,12 @@ func (s *Session) closing(sight *sighting) (*draft, error) {
 		case item.Freed:
 		case item.Harmless(clean || sight == nil):
 			d.Freed, d.with.Free = append(d.Freed, item.Number), append(d.with.Free, s.claim(item))
-		case clean && item.Phase == journal.Complete:
+		case clean && item.Phase == journal.Complete && len(d.Audit.Removed) == 0 && !slices.ContainsFunc(item.Writes, func(w *journal.Write) bool { return w.Removed }):
 			d.with.Verify = append(d.with.Verify, s.claim(item))
 		}
 	}
 	var err error
-	if clean || sight == nil {
+	if sight == nil || (clean && len(d.values.Accepted) == 0) {
 		// Then closing is all that the entry changes, and a copy can show the result.
 		closed := *s.state
 		closed.Closing, closed.Closed, closed.Last = d.Audit, true, time.Now().UTC()

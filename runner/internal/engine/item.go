@@ -64,7 +64,7 @@ func (s *Session) step(ctx context.Context, at place, scope gate.Scope) (gate.Sc
 	switch {
 	case m.done():
 		return bindObserved(m.bindFound(at, scope), m.observed), nil
-	case m != nil && m.write.InDoubt():
+	case m != nil && m.write.Verdict != journal.Absent && m.write.Ruling != gate.Resend:
 		return scope, &stop{cause: journal.ByDoubt, reason: "the write is still in doubt"}
 	case at.step.IsWrite():
 		return s.write(ctx, at, scope, 0)

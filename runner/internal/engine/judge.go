@@ -24,6 +24,7 @@ type ownWrite struct {
 type judgement struct {
 	deployment                     *gate.Deployment
 	unexplained, foreign, accepted []journal.Change
+	altered, removed               []int
 	pending, records               int
 	unreadable                     error
 	took                           time.Duration
@@ -71,6 +72,11 @@ func (a *account) judge(state *journal.State, sight *sighting, own *ownWrite) *j
 			j.pending++
 		case tolerated.spend(fingerprint):
 			j.accepted = append(j.accepted, c)
+			if write := a.writerOf(c); write != 0 && c.After == nil {
+				j.removed = append(j.removed, write)
+			} else if write != 0 {
+				j.altered = append(j.altered, write)
+			}
 		default:
 			others = append(others, c)
 		}
@@ -135,6 +141,7 @@ func (a *account) isForeign(c journal.Change, own *ownWrite) bool {
 func (j *judgement) writeInto(d *draft) {
 	d.Audit = &journal.Audit{
 		Records: j.records, Took: j.took, Unexplained: len(j.unexplained), Foreign: len(j.foreign), Pending: j.pending, Unreadable: j.unreadable != nil,
+		Altered: j.altered, Removed: j.removed,
 	}
 	d.values.Unexplained, d.values.Foreign, d.values.Accepted = j.unexplained, j.foreign, j.accepted
 	switch n := len(j.unexplained); {

@@ -19,16 +19,7 @@ func damaged(run string, err error) error {
 // State folds a run's journal, without its values.
 func (h *Host) State(ctx context.Context, run string) (*journal.State, error) {
 	state := &journal.State{}
-	err := h.Store.Lines(ctx, run, 0, func(line store.Line) error {
-		if _, err := state.Take(line.Text); err != nil {
-			return damaged(run, err)
-		}
-		return nil
-	})
-	if err == nil && state.Seq == 0 {
-		err = h.unknownRun(ctx, run)
-	}
-	return state, err
+	return state, h.follow(ctx, run, state)
 }
 
 // A Refusal is the gate's refusal to go on with a run, which it leaves as it was.
@@ -41,6 +32,8 @@ type stored struct {
 	opening *journal.Opening
 	bundle  *gate.Bundle
 	inputs  gate.Inputs
+	// redeployed is set if the deployment is no longer the one that the run began under.
+	redeployed bool
 }
 
 var errFirstLine = errors.New("only the first line is wanted")
@@ -64,9 +57,9 @@ func (h *Host) readmit(ctx context.Context, run string, acting bool) (*stored, e
 		return nil, damaged(run, err)
 	case first.Kind == journal.Refused:
 		return nil, &Refusal{first.Failures}
-	case first.Opening.Deployment != h.Deployment.Digest():
+	case acting && first.Opening.Deployment != h.Deployment.Digest():
 		return nil, &Refusal{[]gate.Failure{{Check: gate.CheckDeployment, Message: fmt.Sprintf(
-			"run %s began under another deployment, or %s has changed since; use the deployment as it was", run, h.Deployment.File())}}}
+			"run %s began under another deployment, or %s has changed since; use the deployment as it was, or abandon and release its items with countersign reconcile", run, h.Deployment.File())}}}
 	}
 	o := first.Opening
 	application, err := h.storedApplication(ctx, first, values)
@@ -81,17 +74,18 @@ func (h *Host) readmit(ctx context.Context, run string, acting bool) (*stored, e
 		}
 		application.Store, application.StoreInProduction = facts.ID, facts.Production
 	}
-	if failures := gate.Admit(application); failures != nil {
+	s := &stored{opening: o, bundle: application.Bundle, inputs: application.Inputs, redeployed: o.Deployment != h.Deployment.Digest()}
+	if failures := gate.Admit(application); failures != nil && !s.redeployed {
 		return nil, &Refusal{failures}
 	}
-	s := &stored{opening: o, bundle: application.Bundle, inputs: application.Inputs}
 	w, done := s.bundle.Workflow(), map[string]bool{}
 	for _, d := range o.Done {
 		done[d.Key] = true
 	}
 	s.inputs.Items = slices.DeleteFunc(slices.Clone(s.inputs.Items), func(item gate.Row) bool { return done[w.Items.KeyOf(item)] })
 	sameKeys := slices.EqualFunc(s.inputs.Items, o.Keys, func(item gate.Row, key string) bool { return w.Items.KeyOf(item) == key })
-	if !sameKeys || o.Run != run || (o.Rigor == journal.Trusting) != (h.Deployment.Profile == gate.Demo) || o.Rigor == journal.Readback {
+	sameRigor := s.redeployed || (o.Rigor == journal.Trusting) == (h.Deployment.Profile == gate.Demo)
+	if !sameKeys || !sameRigor || o.Run != run || o.Rigor == journal.Readback {
 		return nil, damaged(run, errors.New("its first record does not match what was authorized"))
 	}
 	return s, nil
@@ -152,16 +146,25 @@ func (s *Session) load(ctx context.Context) error {
 			return err
 		}
 	}
-	sys, err := h.openSystems(ctx, begun.bundle.Workflow(), acting)
-	if err != nil {
-		return err
+	// Under another deployment the systems may be others too, so none is read.
+	var sys *systems
+	if !begun.redeployed {
+		if sys, err = h.openSystems(ctx, begun.bundle.Workflow(), acting); err != nil {
+			return err
+		}
 	}
 	if s.equip(begun.bundle, begun.inputs, begun.opening.Rigor, sys); s.watch != nil {
 		if err := s.loadSnapshot(ctx, begun.opening.Snapshot); err != nil {
 			return err
 		}
 	}
-	return s.CatchUp(ctx)
+	if err := s.CatchUp(ctx); err != nil {
+		return err
+	}
+	if stopping := s.state.Canceled || s.state.Halted || s.state.InDoubt(); s.purpose != journal.Work && WithWorkers(s.state) && !stopping {
+		return fmt.Errorf("run %s is live on workers: %w; wait for it to end, or stop it with countersign cancel", s.run, store.ErrLive)
+	}
+	return nil
 }
 
 func (s *Session) loadSnapshot(ctx context.Context, digest string) error {

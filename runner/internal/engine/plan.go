@@ -88,10 +88,12 @@ func (p plan) journaled() []journal.Planned {
 // returns them.
 func (sys *systems) baseline(ctx context.Context, find finder, p plan) (done []journal.Observed, err error) {
 	var unfit error
-	mayBeDone := true
+	// Effects that give no value, or that one record could satisfy twice, never
+	// show that the write was made before.
+	mayBeDone := slices.ContainsFunc(p, func(e planned) bool { return e.Op != oracle.Update || len(e.declared.Has) > 0 })
 	for i := range p {
 		e := &p[i]
-		if e.late() {
+		if mayBeDone = mayBeDone && !p.hasLaterTwin(i); e.late() {
 			continue
 		}
 		if e.Before, err = find(ctx, e.Surface, e.Where); err != nil {
@@ -107,6 +109,9 @@ func (sys *systems) baseline(ctx context.Context, find finder, p plan) (done []j
 		}
 		mayBeDone = mayBeDone && (len(e.Before) != want || (e.Op == oracle.Update && oracle.Matches(e.Before[0], e.Has)))
 	}
+	if err := p.distinct(); err != nil {
+		return nil, err
+	}
 	if mayBeDone {
 		if done, err = present(ctx, find, p); err != nil || holds(done) {
 			return done, err
@@ -115,10 +120,21 @@ func (sys *systems) baseline(ctx context.Context, find finder, p plan) (done []j
 	if unfit != nil {
 		return nil, unfit
 	}
-	if err := p.distinct(); err != nil {
-		return nil, err
-	}
 	return nil, sys.locate(ctx, find, p)
+}
+
+// Twins are inserts with one where, such as two like lines of an invoice. Each
+// must be matched by a record of its own.
+func twins(a, b oracle.Effect) bool {
+	return a.Op == oracle.Insert && b.Op == oracle.Insert && a.Surface == b.Surface && slices.Equal(a.Where, b.Where)
+}
+
+func (p plan) hasLaterTwin(i int) bool {
+	return slices.ContainsFunc(p[i+1:], func(other planned) bool {
+		return twins(p[i].Effect, other.Effect) && slices.EqualFunc(p[i].declared.Where, other.declared.Where, func(a, b gate.Term) bool {
+			return !a.Value.Late() || a.Value.String() == b.Value.String()
+		})
+	})
 }
 
 // distinct halts if two effects are about one record, as each could then be
@@ -129,7 +145,7 @@ func (p plan) distinct() error {
 			if a.Surface != b.Surface || a.late() || b.late() {
 				continue
 			}
-			if slices.Equal(a.Where, b.Where) || (len(a.Before) == 1 && len(b.Before) == 1 && oracle.Same(a.Before[0], b.Before[0], nil)) {
+			if !twins(a.Effect, b.Effect) && len(a.Before) == 1 && len(b.Before) == 1 && oracle.Same(a.Before[0], b.Before[0], nil) {
 				return halt("two effects are about one record of "+a.Surface, "both find it by %s; name a column that tells them apart", oracle.Describe(a.Where))
 			}
 		}

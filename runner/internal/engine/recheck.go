@@ -58,12 +58,19 @@ func (h *Host) Recheck(ctx context.Context, run string) (*Recheck, error) {
 	defer sys.close()
 	redactor := newRedactor(h, begun.bundle.Workflow(), begun.inputs)
 	result := &Recheck{Format: journal.Format, Run: run, Records: len(legacies), Findings: []Finding{}}
+	// Like lines of one document share a where, which must find them all.
+	wanted := map[string]int{}
+	for _, l := range legacies {
+		if l.Op != oracle.Delete {
+			wanted[l.search()]++
+		}
+	}
 	for _, l := range legacies {
 		found := journal.Found{Surface: l.Surface, Where: l.Where, Has: l.Has}
 		if found.Records, err = sys.find(ctx, l.Surface, l.Where); err != nil {
 			return nil, h.Scrub(err)
 		}
-		if problem := l.problem(found); problem != "" {
+		if problem := l.problem(found, wanted[l.search()]); problem != "" {
 			values := journal.Values{Detail: problem, Found: []journal.Found{found}}
 			redactor.learn(l.item, values)
 			shown, _ := redactor.evidence(l.item, values, true)
@@ -73,20 +80,16 @@ func (h *Host) Recheck(ctx context.Context, run string) (*Recheck, error) {
 	return result, nil
 }
 
-func (l *legacy) problem(found journal.Found) string {
-	want := 1
-	if l.Op == oracle.Delete {
-		want = 0
-	}
+func (l *legacy) search() string { return l.Surface + oracle.Describe(l.Where) }
+
+func (l *legacy) problem(found journal.Found, want int) string {
 	if len(found.Records) != want {
 		return countProblem(len(found.Records), want, l.Where)
 	}
-	for _, r := range found.Records {
-		if problems := oracle.Mismatches(r, l.Has); problems != nil {
-			return fmt.Sprintf("where %s, %s", oracle.Describe(l.Where), strings.Join(problems, "; "))
-		}
+	if want == 0 || slices.ContainsFunc(found.Records, func(r oracle.Record) bool { return oracle.Matches(r, l.Has) }) {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("where %s, %s", oracle.Describe(l.Where), strings.Join(oracle.Mismatches(found.Records[0], l.Has), "; "))
 }
 
 func (h *Host) legacies(ctx context.Context, run string) (*journal.State, []*legacy, error) {

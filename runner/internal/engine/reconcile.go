@@ -43,7 +43,7 @@ type Doubt struct {
 // Refresh reads the systems again for a run in doubt, and journals what is
 // new. It sends nothing.
 func (s *Session) Refresh(ctx context.Context) error {
-	if s.Result().Outcome != journal.ReconciliationRequired {
+	if s.systems == nil || s.Result().Outcome != journal.ReconciliationRequired {
 		return nil
 	}
 	if err := s.settleAll(ctx); err != nil || s.watch == nil {
@@ -78,6 +78,9 @@ func (s *Session) Doubts() *Doubts {
 		}
 		shown, _ := s.redactor.evidence(u.Item, journal.Values{Unexplained: []journal.Change{s.account.doubted[u.ID()]}}, true)
 		d.Observed = []string{shown.Unexplained[0].Describe(nil)}
+		if w := s.state.Writes[s.account.writerOf(s.account.doubted[u.ID()])]; w != nil {
+			d.Expected = []string{fmt.Sprintf("the record as this run's write %s of %q left it", w.Step, s.state.Item(w.Item).Key)}
+		}
 		all.Doubts = append(all.Doubts, d)
 	}
 	return all
@@ -140,6 +143,9 @@ func (s *Session) decision(signed []byte, holdProvesDeath bool) (*draft, error) 
 	}
 	if decision.Run != s.run || decision.Head != s.state.Head {
 		return nil, errors.New("the decision was already used, or is for another run, or the journal has grown since it was signed; look at the doubts again, and sign a new one")
+	}
+	if s.systems == nil && decision.Ruling != gate.Abandon && decision.Ruling != gate.Release {
+		return nil, fmt.Errorf("%s is not the deployment that the run began under; with it an item can only be abandoned or released", s.host.Deployment.File())
 	}
 	// The entry names its process itself: a joined entry before it would move the head.
 	d := &draft{with: store.Change{Durable: true}, Entry: journal.Entry{

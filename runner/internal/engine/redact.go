@@ -23,7 +23,7 @@ type redactor struct {
 	host   *Host
 	inputs gate.Inputs
 	used   map[[2]string]bool
-	// fields holds the item fields that the workflow compares with a masked column.
+	// fields holds the input fields that the workflow compares with a masked column.
 	fields map[string]bool
 	// hidden holds the masked values that each item has met, so that they are
 	// also kept out of the mail bodies and messages that quote them.
@@ -37,7 +37,7 @@ func newRedactor(h *Host, w *gate.Workflow, inputs gate.Inputs) *redactor {
 	}
 	follow := func(surface string, terms ...[]gate.Term) {
 		for _, t := range slices.Concat(terms...) {
-			for _, field := range t.Value.ItemFields() {
+			for _, field := range t.Value.Fields() {
 				r.fields[field] = r.fields[field] || h.Deployment.Masks(surface, t.Name)
 			}
 		}
@@ -54,7 +54,8 @@ func newRedactor(h *Host, w *gate.Workflow, inputs gate.Inputs) *redactor {
 }
 
 func (r *redactor) masks(surface, column string) bool {
-	return (surface == "item" && r.fields[column]) || r.host.Deployment.Masks(surface, column)
+	root, _, _ := strings.Cut(surface, ".")
+	return ((root == "item" || root == "params") && r.fields[column]) || r.host.Deployment.Masks(surface, column)
 }
 
 func (r *redactor) forget(item int) { delete(r.hidden, item) }

@@ -26,6 +26,7 @@ type Session struct {
 	bundle  *gate.Bundle
 	inputs  gate.Inputs
 	scope   gate.Scope
+	// systems is nil for a run that is reconciled under another deployment.
 	systems *systems
 	// watch is nil unless the run is governed.
 	watch   *watch.Watch
@@ -53,7 +54,7 @@ func (s *Session) equip(b *gate.Bundle, inputs gate.Inputs, rigor journal.Rigor,
 	s.bundle, s.inputs, s.rigor, s.systems = b, inputs, rigor, sys
 	s.scope = b.Workflow().NewScope(s.run, inputs)
 	s.redactor = newRedactor(s.host, b.Workflow(), inputs)
-	if rigor == journal.Governed {
+	if rigor == journal.Governed && sys != nil {
 		s.watch = watch.New(s.host.Deployment, sys.oracles)
 	}
 	s.account = newAccount(s.host.Deployment, s.watch)

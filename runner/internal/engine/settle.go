@@ -75,19 +75,21 @@ func (s *Session) trust(ctx context.Context, p plan, seen settlement) settlement
 // observe reads each effect's records once, and compares them with the baseline.
 func (s *Session) observe(ctx context.Context, p plan) ([]journal.Observed, error) {
 	reads := make([]oracle.Observation, len(p))
+	effects := make([]oracle.Effect, len(p))
 	observed, err := p.resolve(func(i int, e oracle.Effect) (oracle.Record, error) {
 		where := e.Where
 		if p[i].Locator != nil {
 			where = *p[i].Locator
 		}
 		after, err := s.systems.find(ctx, e.Surface, where)
+		effects[i] = e
+		after = shareAmongTwins(after, effects[:i+1], reads[:i], p.hasLaterTwin(i))
 		reads[i] = oracle.Observation{Before: p[i].Before, After: after, Surface: s.systems.surfaces[e.Surface], Ignored: s.systems.ignored(e.Surface)}
 		if p[i].late() {
 			reads[i].Before = s.lateBaseline(e, after)
 		}
 		return oracle.Compare(e, reads[i]).Record, err
 	})
-	var claimed []journal.Change
 	for i := range observed {
 		o := &observed[i]
 		c := oracle.Compare(o.Effect, reads[i])
@@ -97,16 +99,43 @@ func (s *Session) observe(ctx context.Context, p plan) ([]journal.Observed, erro
 		if o.Name == "" {
 			o.Record = nil
 		}
-		earlier := claimed
 		for _, change := range pairUp(o.Effect, reads[i].Surface.Key, c) {
-			if slices.ContainsFunc(earlier, func(other journal.Change) bool { return sameChange(change, other) }) {
+			claims := func(earlier journal.Observed) bool {
+				return !twins(earlier.Effect, o.Effect) && slices.ContainsFunc(earlier.Changes, func(other journal.Change) bool { return sameChange(change, other) })
+			}
+			if slices.ContainsFunc(observed[:i], claims) {
 				o.Problems = append(o.Problems, "another effect accounts for the same record")
 			} else {
-				o.Changes, claimed = append(o.Changes, change), append(claimed, change)
+				o.Changes = append(o.Changes, change)
 			}
 		}
 	}
+	// Columns that may take any value also may keep theirs, but a write that
+	// changed nothing at all has not been seen to happen.
+	if holds(observed) && len(changesOf(observed)) == 0 {
+		observed[0].Problems = []string{"nothing changed"}
+	}
 	return observed, err
+}
+
+// shareAmongTwins returns the records that fall to the last of effects: those
+// that no earlier twin took, or just one of them if another twin is to come.
+func shareAmongTwins(found []oracle.Record, effects []oracle.Effect, earlier []oracle.Observation, more bool) []oracle.Record {
+	e := effects[len(earlier)]
+	for i, read := range earlier {
+		for j := 0; j < len(read.After) && twins(effects[i], e); j++ {
+			if k := slices.IndexFunc(found, func(r oracle.Record) bool { return oracle.Same(r, read.After[j], read.Ignored) }); k >= 0 {
+				found = slices.Delete(found, k, k+1)
+			}
+		}
+	}
+	if !more {
+		return found
+	}
+	if k := slices.IndexFunc(found, func(r oracle.Record) bool { return oracle.Matches(r, e.Has) }); k >= 0 {
+		return found[k : k+1]
+	}
+	return nil
 }
 
 // lateBaseline stands in for the baseline of a record that could not be named

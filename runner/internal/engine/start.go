@@ -161,7 +161,7 @@ func (s *Session) snapshot(ctx context.Context, d *draft) (err error) {
 	d.Audit = &journal.Audit{Took: time.Since(began)}
 	d.Audit.Records, _ = s.watch.Size()
 	d.Opening.Watched, d.Opening.Waivers = s.watch.Watched(), s.systems.waivers()
-	d.Opening.Warnings = mapped(s.systems.warnings(ctx), s.host.scrub)
+	d.Opening.Warnings = mapped(s.systems.warnings(ctx, s.watch), s.host.scrub)
 	chunks, err := s.watch.Encode()
 	for i := 0; err == nil && i < len(chunks); i++ {
 		d.with.Blobs[fmt.Sprintf(snapshotBlob, i)], err = s.host.conceal(chunks[i])

@@ -129,8 +129,19 @@ func (sys *systems) ignored(surface string) func(column string) bool {
 	return func(column string) bool { return sys.deployment.Ignores(surface, column) }
 }
 
-// warnings are what the oracles say they cannot promise.
-func (sys *systems) warnings(ctx context.Context) (all []string) {
+// warnings are what cannot be promised of the oracles, once they have been read.
+func (sys *systems) warnings(ctx context.Context, snapshot *watch.Watch) (all []string) {
+	for _, use := range sys.workflow.Columns() {
+		var warning string
+		if use.Column == "" && sys.surfaces[use.Surface].Derived && sys.deployment.OracleOf(use.Surface).Foreign != nil {
+			warning = use.Surface + " is a query, so foreign may excuse a change to the rows behind it; also read those rows from their tables"
+		} else if use.Column != "" && sys.surfaces[use.Surface].Columns == nil && snapshot.NeverHas(use.Surface, use.Column) {
+			warning = fmt.Sprintf("no record of %s has the column %q; if it is misspelt, a count: 0 on it always passes", use.Surface, use.Column)
+		}
+		if warning != "" && !slices.Contains(all, warning) {
+			all = append(all, warning)
+		}
+	}
 	for _, settings := range sys.deployment.Oracles {
 		if warner, ok := sys.oracles[settings.Name].(oracle.Warner); ok {
 			warnings, err := warner.Warnings(ctx)

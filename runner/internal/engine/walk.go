@@ -52,7 +52,7 @@ type visitor func(at place, scope gate.Scope) (gate.Scope, error)
 // same path, which is what lets a journal be replayed.
 func walk(item int, prefix string, steps []gate.Step, scope gate.Scope, visit visitor) error {
 	for i := range steps {
-		at := place{item, prefix + stepName(&steps[i], i), &steps[i]}
+		at := place{item, prefix + steps[i].Name(), &steps[i]}
 		var err error
 		if scope, err = walkStep(at, prefix, scope, visit); err != nil {
 			if s, ok := errors.AsType[*stop](err); ok && s.path == "" {
@@ -62,14 +62,6 @@ func walk(item int, prefix string, steps []gate.Step, scope gate.Scope, visit vi
 		}
 	}
 	return nil
-}
-
-// stepName is unique in a workflow, as no id may start with #.
-func stepName(s *gate.Step, i int) string {
-	if s.ID != "" {
-		return s.ID
-	}
-	return fmt.Sprintf("#%d.%d", s.At.Line, i+1)
 }
 
 func walkStep(at place, prefix string, scope gate.Scope, visit visitor) (gate.Scope, error) {

@@ -144,6 +144,10 @@ func (s *Session) readExplained(at place) finder {
 				err = &stop{cause: journal.ByPlatform, reason: "a system could not be read", detail: err.Error()}
 				return false
 			}
+			// Whatever stops the item may quote what was read.
+			s.Inspect(func(*journal.State) {
+				s.redactor.learn(at.item, journal.Values{Found: []journal.Found{{Surface: surface, Where: where, Records: records}}})
+			})
 			if governed {
 				err = s.explain(ctx, at, surface, records)
 			}

@@ -33,10 +33,16 @@ func (s *State) apply(e *Entry) error {
 		s.settle(e)
 	case Finished:
 		s.enter(item, Complete)
+		if after := s.AfterSteps; after != nil && item != after && slices.ContainsFunc(after.Writes, (*Write).Done) {
+			s.FinishedLate++
+		}
 	case RolledBack:
 		s.enter(item, Undone)
 	case Stopped:
-		s.enter(item, Halted)
+		// A rollback may stop on an abandoned item, which must not bring it back.
+		if item.Phase != Abandoned {
+			s.enter(item, Halted)
+		}
 		item.Cause, item.Reason = e.Cause, e.Reason
 		s.Halted = s.Halted || e.Cause != ByHalt || !s.Opening.NextItem
 	case Canceled:
@@ -94,6 +100,8 @@ func (s *State) admit(e *Entry) error {
 		return fmt.Errorf("the %q record is incomplete", e.Kind)
 	case e.Audit != nil && e.Audit.Unexplained > MaxChanges:
 		return errors.New("it counts more changes than a record holds")
+	case e.Audit != nil && slices.ContainsFunc(slices.Concat(e.Audit.Altered, e.Audit.Removed), func(seq int) bool { return s.Writes[seq] == nil }):
+		return errors.New("it names a write that there is not")
 	case e.Held && (e.Audit == nil || e.Audit.Unexplained <= 0):
 		return errors.New("it says that a write held beside unexplained changes, and lists none")
 	case e.Verdict == Trusted && s.Opening != nil && s.Opening.Rigor != Trusting:
@@ -107,7 +115,7 @@ func (s *State) admit(e *Entry) error {
 const MaxChanges = 1000
 
 func (s *State) open(e *Entry) {
-	s.Opening, s.Failures, s.Began, s.Closed = e.Opening, e.Failures, e.Time, e.Kind == Refused
+	s.Opening, s.Failures, s.Began = e.Opening, e.Failures, e.Time
 	s.Writes, s.Open, s.Processes, s.Locks = map[int]*Write{}, map[int]*Write{}, map[string]*Process{}, map[string]int{}
 	for i, key := range e.Opening.Keys {
 		s.Items = append(s.Items, &Item{Number: i + 1, Key: key})
@@ -122,6 +130,7 @@ func (s *State) open(e *Entry) {
 	if e.Process != nil {
 		s.join(e)
 	}
+	s.Closed = e.Kind == Refused
 }
 
 func (s *State) join(e *Entry) {
@@ -174,6 +183,10 @@ func (s *State) audit(e *Entry) {
 	a := e.Audit
 	for i := range a.Unexplained {
 		s.Unexplained = append(s.Unexplained, Unexplained{e.Seq, i, e.Item, e.Step, e.Reason})
+	}
+	for _, seq := range slices.Concat(a.Altered, a.Removed) {
+		w := s.Writes[seq]
+		w.Altered, w.Removed, s.Item(w.Item).Decided = true, w.Removed || slices.Contains(a.Removed, seq), true
 	}
 	s.Foreign += a.Foreign
 	if e.Kind != Closed && !a.Clean() {

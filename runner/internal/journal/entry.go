@@ -228,6 +228,9 @@ type Audit struct {
 	// Pending counts the changes that belong to a doubt or to a write in flight.
 	Pending    int  `json:"pending,omitempty"`
 	Unreadable bool `json:"unreadable,omitempty"`
+	// Altered and Removed list the writes whose records an accepted change edited or deleted.
+	Altered []int `json:"altered,omitempty"`
+	Removed []int `json:"removed,omitempty"`
 }
 
 // Clean reports whether the audit read everything and all of it was explained.

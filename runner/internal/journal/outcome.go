@@ -113,15 +113,35 @@ func (w *Write) doubt() string {
 	return w.Reason
 }
 
+// caveat is what a decision has left to be said of a write.
+func (w *Write) caveat() string {
+	switch {
+	case w.Unseen():
+		return "its write " + w.Step + " may have been sent, was never seen, and may still land"
+	case w.Removed:
+		return "an accepted change removed a record that " + w.Step + " wrote"
+	case w.Altered:
+		return "an accepted change edited a record that " + w.Step + " wrote"
+	case w.Ruling == gate.Accept:
+		return "what " + w.Step + " saved differs from its effects, and was accepted"
+	}
+	return ""
+}
+
 func (s *State) itemResult(item *Item, unaudited string) ItemResult {
 	r := ItemResult{Key: item.Key, Reason: item.Reason, Decided: item.Decided}
-	sent, leftovers := false, false
+	sent, leftovers, lost := false, false, false
 	for _, w := range item.Writes {
 		sent = sent || w.sent()
 		leftovers = leftovers || (w.Ruling == gate.Abandon && w.Verdict == Conflicting)
 		if w.Standing() {
 			r.Confirmed++
 		}
+		lost = lost || (w.Removed && w.Standing())
+		r.Reason = strings.Trim(r.Reason+"; "+w.caveat(), "; ")
+	}
+	if item.Number == After && item.Phase == Complete && s.FinishedLate > 0 {
+		r.Reason = fmt.Sprintf("these steps ran before a resume finished %d of the items, and do not account for those", s.FinishedLate)
 	}
 	doubted := slices.IndexFunc(item.Writes, (*Write).InDoubt)
 	switch {
@@ -135,6 +155,8 @@ func (s *State) itemResult(item *Item, unaudited string) ItemResult {
 		r.Outcome, r.Reason = ReconciliationRequired, "none of its own writes is in doubt, but "+unaudited
 	case unaudited != "" && item.Phase == Complete:
 		r.Outcome, r.Reason = FailedPlatform, "it had nothing to write, but "+unaudited
+	case lost:
+		r.Outcome = PartiallyCompleted
 	case item.Phase == Complete && s.Opening.Rigor == Governed:
 		r.Outcome = Verified
 	case item.Phase == Complete:
@@ -142,7 +164,7 @@ func (s *State) itemResult(item *Item, unaudited string) ItemResult {
 	case item.Phase == Waiting:
 		r.Outcome, r.Reason = NotStarted, "the run stopped before it"
 	case r.Confirmed > 0 || leftovers:
-		r.Outcome, r.Reason = PartiallyCompleted, cmp.Or(item.Reason, "the run ended in the middle of it")
+		r.Outcome, r.Reason = PartiallyCompleted, cmp.Or(r.Reason, "the run ended in the middle of it")
 	case item.Undoing():
 		r.Outcome, r.Reason = RolledBackOutcome, "its writes were undone"
 	case item.Phase == Abandoned || item.Cause == ByCancel:
@@ -182,10 +204,13 @@ func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, strin
 	case first(ReconciliationRequired) != nil:
 		return ReconciliationRequired, "writes were sent, but " + unaudited
 	case stopped == nil && first(NotStarted, RolledBackOutcome) == nil && unaudited == "":
-		if s.Opening.Rigor == Governed {
-			return Verified, ""
+		if s.Opening.Rigor != Governed {
+			return CompletedUnverified, "nothing was audited"
+		} else if s.FinishedLate > 0 {
+			after := items[len(items)-1]
+			return Verified, after.Key + ": " + after.Reason
 		}
-		return CompletedUnverified, "nothing was audited"
+		return Verified, ""
 	case first(RolledBackOutcome) != nil && first(PartiallyCompleted) == nil:
 		return RolledBackOutcome, "the writes of unfinished items were undone"
 	case first(PartiallyCompleted) != nil || slices.ContainsFunc(items, func(r ItemResult) bool { return r.Confirmed > 0 }):

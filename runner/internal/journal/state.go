@@ -22,7 +22,9 @@ type State struct {
 	// Items follows Opening.Keys. AfterSteps is the work under after:.
 	Items      []*Item
 	AfterSteps *Item
-	Writes     map[int]*Write
+	// FinishedLate counts the items that finished after the after steps had written.
+	FinishedLate int
+	Writes       map[int]*Write
 	// Open holds the writes that are in flight or in doubt.
 	Open map[int]*Write
 	// Unexplained holds the changes that no decision has accepted.
@@ -124,6 +126,9 @@ type Write struct {
 	Held     bool
 	Ruling   gate.Ruling
 	Reason   string
+	// Altered is set once an accepted change has touched a record that the write
+	// made, and Removed if that record is gone.
+	Altered, Removed bool
 	// UndoneBy is the compensation that last set out to undo the write.
 	UndoneBy *Write
 }
@@ -138,6 +143,10 @@ func (w *Write) Done() bool {
 
 // InDoubt reports whether nothing has settled the write.
 func (w *Write) InDoubt() bool { return !w.Done() && w.Verdict != Absent && w.Ruling == "" }
+
+// Unseen reports whether the write was given up on without a sign of it, so
+// that it may yet land.
+func (w *Write) Unseen() bool { return w.Ruling == gate.Abandon && w.Verdict != Conflicting }
 
 // Standing reports whether the write's effects are made and not undone.
 func (w *Write) Standing() bool {

@@ -137,6 +137,14 @@ func (w *Watch) Watched() (watched []journal.Watched) {
 	return watched
 }
 
+// NeverHas reports whether a surface has records, and none has the column.
+func (w *Watch) NeverHas(surface, column string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.tables[surface]
+	return t != nil && t.live > 0 && !slices.Contains(t.columns, column)
+}
+
 // Size counts the watched records, and those among them that an audit must
 // scan because no feed covers them.
 func (w *Watch) Size() (records, scanned int) {
