@@ -126,13 +126,16 @@ func TestALateChangeStopsTheCommit(t *testing.T) {
 		"a field rewritten on leaving": `sum.onchange = () => sum.value = "13"`,
 		"a record swapped on hover":    `save.onmouseover = () => document.querySelector("h1").textContent = "Order 8"`,
 	} {
-		handler, saves := orders(form+"<script>"+script+"</script>", html("Saved"))
-		s := visit(t, handler)
-		s.Timeout = 2 * time.Second
-		report := s.Write(t.Context(), saveOrder())
-		assert.Equal(t, actuate.NotSent, report.Delivery, name)
-		assert.Contains(t, report.Detail, "click button", name)
-		assert.Zero(t, saves.Load(), name)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			handler, saves := orders(form+"<script>"+script+"</script>", html("Saved"))
+			s := visit(t, handler)
+			s.Timeout = 6 * time.Second // which is waited out
+			report := s.Write(t.Context(), saveOrder())
+			assert.Equal(t, actuate.NotSent, report.Delivery)
+			assert.Contains(t, report.Detail, "click button")
+			assert.Zero(t, saves.Load())
+		})
 	}
 }
 

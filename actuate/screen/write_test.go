@@ -7,7 +7,7 @@ import (
 	"image"
 	"slices"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -64,8 +64,10 @@ func (*form) Capture(context.Context) (image.Image, error) {
 
 func (*form) Close() error { return nil }
 
-func (f *form) write(t *testing.T, s screen.Script) actuate.Report {
-	return screen.Driver{Screen: f, Timeout: 100 * time.Millisecond}.Write(t.Context(), s)
+// write runs on a fake clock, so time-outs cost nothing and load cannot cause one.
+func (f *form) write(t *testing.T, s screen.Script) (report actuate.Report) {
+	synctest.Test(t, func(t *testing.T) { report = screen.Driver{Screen: f}.Write(t.Context(), s) })
+	return report
 }
 
 func script() screen.Script {
