@@ -46,6 +46,8 @@ func (w *Workbook) readStyles(part string) error {
 
 var (
 	formatLiteral = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[_*].|(?:\\.)+|\p{Sc}`)
+	splitSecond   = regexp.MustCompile(`[sS][.,]0+`)
+	bareCurrency  = regexp.MustCompile(`[A-Z]{3}`)
 	digitMask     = regexp.MustCompile(`^0[0 -]*0$`)
 )
 
@@ -63,12 +65,16 @@ func readStyle(code string) style {
 		}
 		return ""
 	})
-	s.date = strings.ContainsAny(bare, "ymdhsYMDHS") && !strings.ContainsAny(bare, "#?")
+	s.date = strings.ContainsAny(bare, "ymdhsYMDHS") && !strings.ContainsAny(splitSecond.ReplaceAllString(bare, ""), "#?0")
+	if code := bareCurrency.FindString(bare); !s.date && s.currency == "" && IsCurrency(code) {
+		s.currency = code
+	}
 	return s
 }
 
 func (w *Workbook) value(c storedCell, text string) (Cell, error) {
-	if c.formula && (!c.hasValue || text == "" && c.kind != "str") {
+	// Libraries that cannot calculate, such as XlsxWriter, store 0 for every formula.
+	if c.formula && (!c.hasValue || text == "" && c.kind != "str" || w.uncalculated && (text == "0" || text == "0.0")) {
 		return Cell{Problem: "the formula has no stored result; open the workbook in a spreadsheet program and save it"}, nil
 	}
 	if text == "" {

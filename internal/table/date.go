@@ -38,12 +38,12 @@ func ReadDate(text, order string) Readings {
 	} else if m := monthFirst.FindStringSubmatch(text); m != nil {
 		date = isoDate(m[3], month(m[1]), m[2], order)
 	} else if len(text) == 8 && allDigits(text) {
-		if order == "dmy" || order == "mdy" {
-			return Readings{isoDate(text[4:], text[2:4], text[:2], order), isoDate(text[4:], text[:2], text[2:4], order)}
-		}
 		// 20260403 is no date with the year last, since no year is 0403.
 		if strings.HasPrefix(text, "19") || strings.HasPrefix(text, "20") {
 			date = isoDate(text[:4], text[4:6], text[6:], order)
+		}
+		if date == "" && (order == "dmy" || order == "mdy") {
+			return Readings{isoDate(text[4:], text[2:4], text[:2], order), isoDate(text[4:], text[:2], text[2:4], order)}
 		}
 	}
 	return Readings{date, date}

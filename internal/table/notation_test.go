@@ -28,6 +28,7 @@ func TestReadNumber(t *testing.T) {
 		{"(12.50)", "-12.50", "", ""},
 		{"12.50-", "-12.50", "", ""},
 		{"−12.50", "-12.50", "", ""},
+		{"\u201112.50", "-12.50", "", ""},
 		{"+１２．５", "12.5", "", ""},
 		{"1.25e1", "12.5", "", ""},
 		{"($1,200.00)", "-1200.00", "", "$"},
@@ -42,7 +43,7 @@ func TestReadNumber(t *testing.T) {
 		assert.Equal(t, Readings{c.point, c.comma}, r, c.text)
 		assert.Equal(t, c.sign, sign, c.text)
 	}
-	for _, text := range strings.Split("|-|NaN|12,-|12.|1,2,3|1.2.3|12 50|1,23.45|1.234.56|--5|(-5)|(5|5)|-5-|5%|5k|5 CR|ca. 5|€5 USD|0x10|1_000|1.9143E+18|1.23E+03|1e999|5-6", "|") {
+	for _, text := range strings.Split("|-|NaN|12,-|12.|1,2,3|1.2.3|12 50|1,23.45|1.234.56|--5|(-5)|(5|5)|-5-|5%|5k|5 CR|ca. 5|€5 USD|0x10|1_000|1.9143E+18|1.23E+03|1e999|\u00ad5|5-6", "|") {
 		r, _ := ReadNumber(text)
 		assert.False(t, r.Valid(), "%q was read as %q", text, r)
 	}
@@ -59,6 +60,7 @@ func TestReadDate(t *testing.T) {
 	assert.Equal(t, Readings{day, "2026-03-04"}, ReadDate("03/04/2026", ""))
 	assert.Equal(t, Readings{"2026-04-13", ""}, ReadDate("13.4.2026", ""))
 	assert.Equal(t, day, ReadDate("03.04.26", "dmy")[0])
+	assert.Equal(t, day, ReadDate("20260403", "dmy")[0])
 	assert.Equal(t, day, ReadDate("04032026", "mdy")[1])
 	assert.Equal(t, Readings{day, day}, ReadDate("26-04-03", "ymd"))
 	for _, text := range []string{"03/04/26", "31/02/2026", "46115", "2026-04-03 12:00", "2026-04-03T00:00:00+02:00", "3/4", "3/4-2026", "3 Foo 2026"} {

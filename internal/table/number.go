@@ -30,18 +30,21 @@ func ReadNumber(text string) (r Readings, sign string) {
 	return r, sign
 }
 
+// A soft hyphen shows as a minus sign in some programs and not at all in others.
+const softHyphen = '\u00ad'
+
 // plainCharacters replaces typographic digits, spaces, dashes and apostrophes.
 func plainCharacters(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		text = strings.Map(func(r rune) rune {
 			switch {
-			case r == '−' || r == '–':
+			case r == '−' || '\u2010' <= r && r <= '–':
 				return '-'
 			case r == '’':
 				return '\''
 			case unicode.IsSpace(r):
 				return ' '
-			case unicode.Is(unicode.Cf, r):
+			case unicode.Is(unicode.Cf, r) && r != softHyphen:
 				return -1
 			}
 			return r

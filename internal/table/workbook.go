@@ -20,7 +20,9 @@ type Workbook struct {
 	strings  []string
 	styles   []style
 	date1904 bool
-	cells    int
+	// uncalculated says that the program which wrote the file left its formulas to the next.
+	uncalculated bool
+	cells        int
 }
 
 type sheetPart struct {
@@ -107,6 +109,9 @@ func (w *Workbook) readIndex() error {
 		Properties struct {
 			Date1904 bool `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
+		Calculation struct {
+			OnLoad bool `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
 		Sheets []struct {
 			Name  string `xml:"name,attr"`
 			State string `xml:"state,attr"`
@@ -116,7 +121,7 @@ func (w *Workbook) readIndex() error {
 	if err := w.unmarshal(main, &book); err != nil {
 		return err
 	}
-	w.date1904 = book.Properties.Date1904
+	w.date1904, w.uncalculated = book.Properties.Date1904, book.Calculation.OnLoad
 	related, err := w.related(main)
 	if err != nil {
 		return err

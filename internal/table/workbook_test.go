@@ -118,3 +118,16 @@ func FuzzWorkbook(f *testing.F) {
 		}
 	})
 }
+
+func TestAPlaceholderIsNoResult(t *testing.T) {
+	const uncalculated, zero = `<calcPr fullCalcOnLoad="1"/>`, `<c><f>B1*C1</f><v>0</v></c>`
+	assert.Contains(t, onlyCell(t, uncalculated, zero).Problem, "no stored result")
+	assert.Equal(t, Cell{Text: "0", Kind: Number}, onlyCell(t, "", zero))
+	assert.Equal(t, Cell{Text: "0", Kind: Number}, onlyCell(t, uncalculated, `<c><v>0</v></c>`))
+}
+
+func TestAnUnquotedCurrencyIsNoDate(t *testing.T) {
+	assert.Equal(t, style{currency: "USD"}, readStyle("0.00 USD"))
+	assert.Equal(t, style{currency: "EUR"}, readStyle("#,##0.00 EUR"))
+	assert.Equal(t, style{date: true}, readStyle("YYYY-MM-DD hh:mm:ss.000"))
+}

@@ -14,6 +14,9 @@ import (
 
 var totalLabel = regexp.MustCompile(`(?i)^((grand |sub-? ?)?total[se]?|sum|(zwischen|gesamt)?summe|gesamt|totaal|somme):?$`)
 
+// scientific is wider than [table.Shortened]: no key is written so, however small.
+var scientific = regexp.MustCompile(`^\d[.,]\d+[eE]\+\d+$`)
+
 // checkKeyCells finds the rows that are not items at all.
 func (r *reader) checkKeyCells(records []record) {
 	for position, field := range r.spec.Fields {
@@ -25,6 +28,8 @@ func (r *reader) checkKeyCells(records []record) {
 			switch cell := rec.cells[position]; {
 			case cell.Problem == "" && appearance(cell.Text) == "":
 				err = errors.New("the key is empty; fill it in, or remove the row if it is a total or a note")
+			case cell.Problem == "" && cell.Kind == table.Written && scientific.MatchString(trim(cell.Text)) && !table.Shortened(trim(cell.Text)):
+				err = errShortened(trim(cell.Text))
 			case i > 0 && i == len(records)-1 && totalLabel.MatchString(trim(cell.Text)):
 				err = fmt.Errorf("%s looks like a totals row, not an item; remove the row", table.Quote(cell.Text))
 			}

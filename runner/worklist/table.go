@@ -3,6 +3,7 @@ package worklist
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,7 +113,7 @@ func (r *reader) fromTable(t *table.Table) ([]record, error) {
 		repeats := len(fields) > 1
 		for j, position := range positions {
 			if position >= 0 {
-				rec.cells[j] = row.Cell(position)
+				rec.cells[j] = unshielded(row.Cell(position))
 				repeats = repeats && rec.cells[j].Text == t.Header.Cells[position].Text
 			}
 		}
@@ -122,6 +123,16 @@ func (r *reader) fromTable(t *table.Table) ([]record, error) {
 		records[i] = rec
 	}
 	return records, nil
+}
+
+var shielded = regexp.MustCompile(`^="\d+"$`)
+
+// unshielded reads ="000123", by which exports keep a spreadsheet from taking digits for a number.
+func unshielded(cell table.Cell) table.Cell {
+	if strings.HasPrefix(cell.Text, "=") && shielded.MatchString(cell.Text) {
+		cell.Text = strings.Trim(cell.Text, `="`)
+	}
+	return cell
 }
 
 // looksLikeItem spots a row that sorting has moved above the header.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/table"
@@ -24,6 +25,10 @@ func (r *reader) convert(fields gate.Fields, records []record) []gate.Row {
 		c := newColumn(field, r.format, len(records))
 		for i, rec := range records {
 			c.observe(i, rec.cells[position])
+		}
+		if at, err := c.halfConverted(records, position); err != nil {
+			r.report(at, header(field), err)
+			continue
 		}
 		for i, rec := range records {
 			value, err := c.value(i, rec.cells[position])
@@ -110,6 +115,37 @@ func (c *column) observe(i int, cell table.Cell) {
 	c.notation.Observe(text, c.readings[i])
 }
 
+// halfConverted spots what a spreadsheet makes of dates in the other order than
+// its own: it swaps day and month where it can, and leaves the rest as text.
+func (c *column) halfConverted(records []record, position int) (record, error) {
+	if c.field.Type != gate.Date {
+		return record{}, nil
+	}
+	swappable, leftover := -1, ""
+	for i, rec := range records {
+		switch cell, r := rec.cells[position], c.readings[i]; {
+		case cell.Kind == table.Date:
+			date, err := time.Parse(time.DateOnly, cell.Text)
+			if err != nil || date.Day() > 12 {
+				return record{}, nil
+			}
+			if swappable < 0 && date.Day() != int(date.Month()) {
+				swappable = i
+			}
+		case r[0] == r[1]:
+		case r[0] != "" && r[1] != "":
+			return record{}, nil
+		default:
+			leftover = cell.Text
+		}
+	}
+	if swappable < 0 || leftover == "" {
+		return record{}, nil
+	}
+	return records[swappable], fmt.Errorf("%s is a date cell but %s is text, so a spreadsheet may have swapped day and month where it could; import the column again as text, or check the dates and make them all date cells",
+		records[swappable].cells[position].Text, table.Quote(leftover))
+}
+
 func (c *column) value(i int, cell table.Cell) (gate.Value, error) {
 	text, err := c.plain(i, cell)
 	if err != nil {
@@ -129,7 +165,7 @@ func (c *column) plain(i int, cell table.Cell) (string, error) {
 	case strings.Contains(text, "\x00"):
 		return "", fmt.Errorf("%s holds a NUL character; remove it, or set items.format.encoding if the file is UTF-16", table.Quote(text))
 	case c.field.Type != gate.Bool && cell.Kind == table.Written && table.Shortened(text):
-		return "", fmt.Errorf("a spreadsheet has shortened a long number to %s and its digits are lost; format the column as text and export it again from the source", text)
+		return "", errShortened(text)
 	}
 	switch c.field.Type {
 	case gate.Decimal, gate.Integer:
@@ -140,6 +176,10 @@ func (c *column) plain(i int, cell table.Cell) (string, error) {
 		return boolean(text), nil
 	}
 	return text, nil
+}
+
+func errShortened(text string) error {
+	return fmt.Errorf("a spreadsheet has shortened a long number to %s and its digits are lost; format the column as text and export it again from the source", text)
 }
 
 func (c *column) number(i int, cell table.Cell, text string) (string, error) {

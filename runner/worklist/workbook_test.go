@@ -53,6 +53,7 @@ func TestWorkbook(t *testing.T) {
 	for want, change := range map[string]func(*excelize.File) error{
 		"set items.format.sheet":                  twoSheets,
 		`sheet "Sheet1": row 6, column order_id:`: func(b *excelize.File) error { return b.SetCellValue(sheet, "B6", 1.9143e18) },
+		"may have swapped day and month":          func(b *excelize.File) error { return b.SetCellValue(sheet, "E4", "13/04/2026") },
 		"row 5 is hidden":                         func(b *excelize.File) error { return b.SetRowVisible(sheet, 5, false) },
 		"row 5, column payer: the cell is merged": func(b *excelize.File) error { return b.MergeCell(sheet, "C4", "C5") },
 		"row 6, column amount":                    func(b *excelize.File) error { return b.SetCellValue(sheet, "D6", april(3)) },
