@@ -82,6 +82,24 @@ func TestEveryDocumentIsAnItemOrAReject(t *testing.T) {
 	require.ErrorIs(t, err, os.ErrNotExist)
 }
 
+func TestSloppyMailLosesNoDocument(t *testing.T) {
+	invoice := sample(t, ubl)
+	parts := []string{
+		"From: a@vendor.example\nContent-Type: Multipart/Mixed; boundary==_Part/1\n",
+		"Content-Type: text/plain; charset=utf-8; format\n\nPlease pay.",
+		"Content-Type: application/pdf; name=bad.pdf\nContent-Transfer-Encoding: base64\n\n*!*!",
+		attachment("Content-Type: application/xml; name=Invoice 42.xml", invoice),
+		attachment("Content-Disposition: attachment; filename*0*=ISO-8859-1''M%E4; filename*1*=rz.xml", invoice),
+	}
+	var r reader
+	r.contents(origin{}, []byte(strings.Join(parts, "\n--=_Part/1\n")+"\n--=_Part/1--\n"))
+	require.Len(t, r.Items, 2)
+	assert.Equal(t, []string{"#Invoice 42.xml", "#März.xml"}, []string{r.Items[0].Source, r.Items[1].Source})
+	require.Len(t, r.Rejects, 1)
+	assert.Equal(t, "#bad.pdf", r.Rejects[0].Source)
+	assert.Contains(t, r.Rejects[0].Reason, "cannot be decoded")
+}
+
 func TestMailLimits(t *testing.T) {
 	deep := bodyText
 	for range maxMailDepth {

@@ -73,9 +73,9 @@ func (r *reader) part(at origin, h message.Header, body io.Reader, names map[str
 	if r.parts, at.depth = r.parts+1, at.depth+1; r.parts > maxMailParts || at.depth > maxMailDepth {
 		return fmt.Errorf("it passes the limit of %d parts or %d levels of nesting", maxMailParts, maxMailDepth)
 	}
-	mediaType, parameters, _ := h.ContentType()
+	mediaType := cmp.Or(headerValue(h, "Content-Type"), "text/plain")
 	if strings.HasPrefix(mediaType, "multipart/") {
-		for parts := textproto.NewMultipartReader(body, parameters["boundary"]); ; {
+		for parts := textproto.NewMultipartReader(body, parameter(h, "Content-Type", "boundary")); ; {
 			part, err := parts.NextPart()
 			if err == io.EOF { //nolint:errorlint // a wrapped EOF is a mail that is cut off
 				return nil
@@ -88,18 +88,12 @@ func (r *reader) part(at origin, h message.Header, body io.Reader, names map[str
 			}
 		}
 	}
-	// With the transfer encoding alone, a text attachment keeps its bytes and so its digest.
-	var encoding message.Header
-	encoding.Set("Content-Transfer-Encoding", strings.TrimSpace(h.Get("Content-Transfer-Encoding")))
-	entity, err := message.New(encoding, body)
+	raw, err := io.ReadAll(body)
 	if err != nil {
 		return err
 	}
-	data, err := io.ReadAll(entity.Body)
-	if err != nil {
-		return err
-	}
-	name, _ := (&mail.AttachmentHeader{Header: h}).Filename()
+	data, undecodable := decodeBody(h, raw)
+	name := cmp.Or(parameter(h, "Content-Disposition", "filename"), parameter(h, "Content-Type", "name"))
 	if !isDocument(h, mediaType, name, data) {
 		return nil
 	}
@@ -108,14 +102,29 @@ func (r *reader) part(at origin, h message.Header, body io.Reader, names map[str
 		name = fmt.Sprintf("%s (%d)", name, names[name])
 	}
 	at.source += "#" + name
-	r.document(at, data)
+	if undecodable != nil {
+		r.reject(at, fmt.Errorf("the attachment cannot be decoded (%w); ask the sender for it again", undecodable))
+	} else {
+		r.document(at, data)
+	}
 	return nil
+}
+
+// decodeBody undoes the transfer encoding alone, so a text attachment keeps its bytes and its digest.
+func decodeBody(h message.Header, raw []byte) ([]byte, error) {
+	var encoding message.Header
+	encoding.Set("Content-Transfer-Encoding", headerValue(h, "Content-Transfer-Encoding"))
+	entity, err := message.New(encoding, bytes.NewReader(raw))
+	if err != nil {
+		return raw, err
+	}
+	return io.ReadAll(entity.Body)
 }
 
 // isDocument leaves out what belongs to the mail itself: its text, the pictures
 // that the text shows, and its signature.
 func isDocument(h message.Header, mediaType, name string, data []byte) bool {
-	disposition, _, _ := h.ContentDisposition()
+	disposition := headerValue(h, "Content-Disposition")
 	switch {
 	case bytes.HasPrefix(data, []byte("%PDF-")):
 		return true

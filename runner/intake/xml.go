@@ -46,7 +46,13 @@ func isXML(data []byte) bool {
 
 // parseXML never fetches or expands an entity: encoding/xml knows only the five built in.
 func parseXML(data []byte) (*element, error) {
-	transcode := charset.NewReaderLabel
+	transcode := func(label string, r io.Reader) (io.Reader, error) {
+		// .NET declares UTF-16 for text that is then saved as UTF-8. Real UTF-16 does not get here.
+		if strings.EqualFold(label, "utf-16") {
+			return r, nil
+		}
+		return charset.NewReaderLabel(label, r)
+	}
 	if isUTF16(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
 		text, err := table.Decode(data, table.Format{})
 		if err != nil {
@@ -54,7 +60,7 @@ func parseXML(data []byte) (*element, error) {
 		}
 		data, transcode = []byte(text), func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	}
-	decoder := xml.NewDecoder(bytes.NewReader(data))
+	decoder := xml.NewDecoder(bytes.NewReader(bytes.TrimRight(data, "\x00")))
 	decoder.CharsetReader = transcode
 	open := []*element{{}}
 	for count := 0; len(open) <= maxXMLDepth && count <= maxXMLElements; {

@@ -62,6 +62,8 @@ func TestEverySyntaxGivesTheSameItem(t *testing.T) {
 		"CII":           sample(t, cii),
 		"UBL":           "\ufeff" + sample(t, ubl),
 		"UTF-16":        utf16,
+		"not UTF-16":    sample(t, ubl, "UTF-8", "utf-16"),
+		"padded":        sample(t, cii) + "\x00\x00",
 		"Latin-1":       sample(t, cii, "UTF-8", "ISO-8859-1", "ö", "\xf6"),
 		"envelope":      "<StandardBusinessDocument><StandardBusinessDocumentHeader/>" + body + "</StandardBusinessDocument>",
 		"Factur-X":      hybrid(t, "earlier.xml", sample(t, cii, "00042", "00041"), "factur-x.xml", sample(t, cii)),

@@ -165,6 +165,9 @@ func (ft *font) glyph(code int) (text string, width float64) {
 
 // exact spells out ligatures, and marks what a font cannot vouch for: private
 // characters, and scripts whose glyphs are not drawn in reading order.
+//
+// Where two characters share a glyph, producers often map it to the rarer: a
+// hyphen to the soft hyphen, and an ideograph to a radical.
 func exact(text string) string {
 	if len(text) == 1 && ' ' <= text[0] && text[0] <= '~' {
 		return text
@@ -172,12 +175,14 @@ func exact(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		switch {
-		case 0xfb00 <= r && r <= 0xfb06:
+		case 0xfb00 <= r && r <= 0xfb06, 0x2f00 <= r && r <= 0x2fd5:
 			out.WriteString(norm.NFKC.String(string(r)))
+		case r == '\u00ad':
+			out.WriteByte('-')
 		case unicode.IsSpace(r):
 			out.WriteByte(' ')
 		case unicode.In(r, unicode.Cc, unicode.Co), 0x590 <= r && r <= 0xdff, 0x1000 <= r && r <= 0x109f, 0x1780 <= r && r <= 0x17ff,
-			0xfb1d <= r && r <= 0xfdff, 0xfe70 <= r && r <= 0xfeff, r == 0xfffe, r == 0xffff:
+			0x2e80 <= r && r <= 0x2eff, 0xfb1d <= r && r <= 0xfdff, 0xfe70 <= r && r <= 0xfeff, r == 0xfffe, r == 0xffff:
 			out.WriteRune(Unknown)
 		default:
 			out.WriteRune(r)

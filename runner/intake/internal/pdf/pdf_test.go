@@ -65,6 +65,8 @@ func TestText(t *testing.T) {
 	for want, file := range map[string]string{
 		"a(b)€\\":       onePage(`(a(b)\200\\) Tj`, helvetica),
 		"Total due|5":   onePage("[(T) 100 (otal) -280 (due) -3000 <35>] TJ", helvetica),
+		"-5":            onePage(`(\2555) Tj`, helvetica),
+		"日�":            onePage("<00010002> Tj", composite, streamOf("", "2 beginbfchar <0001> <2F47> <0002> <2ED1> endbfchar")),
 		"one/two/three": onePage("12 TL 0 -24 Td (three) Tj 0 24 Td (one) Tj (two) '", helvetica),
 		"12":            onePage("5.56 0 Td (2) Tj -5.56 0 Td (1) Tj", helvetica),
 		"bold":          onePage("(bold) Tj 0.3 0 Td (bold) Tj", helvetica),
