@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 // candidates returns every text on the pages that may be a field's value. A
 // label that stands alone or before a colon is clear. One that more words follow
 // may only start a longer label, as Tax starts Tax ID, so it is the last resort.
-func (t *Template) candidates(f field, lines []pdf.Line) []string {
+func (t *Template) candidates(f field, lines []pdf.Line) ([]string, error) {
 	var sure, loose []string
 	labelled := false
 	for i, line := range lines {
@@ -27,7 +28,11 @@ func (t *Template) candidates(f field, lines []pdf.Line) []string {
 			}
 			following := line[j+1:]
 			if f.Below {
-				rest, following = under(phrase, lines[i+1:]), nil
+				text, shared := t.under(phrase, line, lines[i+1:])
+				if shared && f.pattern == nil && f.Type == gate.Text {
+					return nil, fmt.Errorf("%s lies under two labels, so it may be two values; give the field a pattern", table.Quote(text))
+				}
+				rest, following = text, nil
 			}
 			found := f.extract(t.valueAfter(f, rest, following))
 			if labelled = labelled || isClear; isClear {
@@ -38,9 +43,9 @@ func (t *Template) candidates(f field, lines []pdf.Line) []string {
 		}
 	}
 	if labelled || len(sure) > 0 {
-		return sure
+		return sure, nil
 	}
-	return loose
+	return loose, nil
 }
 
 func afterLabel(text, label string) (rest string, isClear, ok bool) {
@@ -87,17 +92,37 @@ func (t *Template) isLabel(text string) bool {
 	return slices.ContainsFunc(t.fields, func(f field) bool { return f.Label != "" && strings.EqualFold(text, f.Label) })
 }
 
-// under returns the phrase beneath a label. It looks two lines down, since
-// another column's text may lie between.
-func under(label pdf.Phrase, below []pdf.Line) string {
-	for _, line := range below[:min(len(below), 2)] {
-		for _, phrase := range line {
-			if phrase.Left < label.Right && label.Left < phrase.Right {
-				return phrase.Text
+// under returns the phrase beneath one of a line's labels, and whether that
+// phrase reaches under another label too. It looks two lines down, since another
+// column's text may lie between, but never past a row of values.
+func (t *Template) under(label pdf.Phrase, line pdf.Line, below []pdf.Line) (text string, shared bool) {
+	const farthest = 5 // ems
+	beneath := func(upper, lower pdf.Phrase) bool { return lower.Left < upper.Right && upper.Left < lower.Right }
+	ofAnother := func(p pdf.Phrase) bool {
+		return slices.ContainsFunc(line, func(other pdf.Phrase) bool { return other != label && beneath(other, p) })
+	}
+	isValue := func(p pdf.Phrase) bool {
+		return slices.ContainsFunc(line, func(other pdf.Phrase) bool { return beneath(other, p) && t.headsValue(other.Text) })
+	}
+	for _, next := range below[:min(len(below), 2)] {
+		for _, p := range next {
+			if !beneath(label, p) {
+				continue
 			}
+			if drop := label.Baseline - p.Baseline; drop < 0 || drop > farthest*max(label.Size, p.Size) || t.isLabel(strings.TrimSuffix(p.Text, ":")) {
+				return "", false
+			}
+			return p.Text, ofAnother(p)
+		}
+		if slices.ContainsFunc(next, isValue) {
+			break
 		}
 	}
-	return ""
+	return "", false
+}
+
+func (t *Template) headsValue(text string) bool {
+	return slices.ContainsFunc(t.fields, func(f field) bool { return f.Below && strings.EqualFold(strings.TrimSuffix(text, ":"), f.Label) })
 }
 
 // extract applies the field's pattern. It returns the whole text where part of

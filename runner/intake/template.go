@@ -154,9 +154,9 @@ func compileGroup(pattern string) (*regexp.Regexp, error) {
 	return compiled, err
 }
 
-// searchable makes case and spacing irrelevant.
+// searchable makes case and spacing irrelevant, even that of a letter-spaced heading.
 func searchable(text string) string {
-	return strings.ToLower(strings.Join(strings.Fields(table.Compose(text)), " "))
+	return strings.ToLower(strings.Join(strings.Fields(table.Compose(text)), ""))
 }
 
 // choose returns the template whose texts are on the page. Among several, the

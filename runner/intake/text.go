@@ -17,7 +17,9 @@ import (
 
 const inexact = "cannot be read exactly, because its font does not say which characters it shows or other text overlaps it; enter the invoice yourself"
 
-var creditTitle = regexp.MustCompile(`(?i)^(credit (note|memo)|gutschrift|stornorechnung|rechnungskorrektur|avoir|note de crédit|creditnota)( (no\.?|nr\.?|n°|number)?[:# ]*[^ ]*\d[^ ]*)?$`)
+// creditTitle matches [searchable] text.
+var creditTitle = regexp.MustCompile(`^((tax)?credit(note|memo)|gutschrift|stornorechnung|rechnungskorrektur|(factured['’])?avoir|` +
+	`notedecrédit|[ck]reditnota|notadecrédito|notadicredito)((no\.?|nr\.?|n°|number)?[:#]*\pL{0,4}[-/.]?\d[\d\pL/.-]{0,20})?$`)
 
 // readText reads a PDF's text through the template that matches it.
 func readText(lines []pdf.Line, templates []*Template) (Item, error) {
@@ -57,7 +59,10 @@ func (t *Template) read(lines []pdf.Line) (Item, error) {
 	candidates := make([][]string, len(t.fields))
 	for i, f := range t.fields {
 		if f.Value == "" {
-			candidates[i] = t.candidates(f, lines)
+			var err error
+			if candidates[i], err = t.candidates(f, lines); err != nil {
+				return Item{}, fmt.Errorf("%s: %w", f.Name, err)
+			}
 			in.observe(f.Type, candidates[i])
 		}
 	}
@@ -119,7 +124,7 @@ func (in *textInvoice) settle(item *Item, lines []pdf.Line) error {
 	if item.IBAN = compactIBAN(item.IBAN); item.IBAN != "" && !ibanShape.MatchString(item.IBAN) {
 		return fmt.Errorf("iban: %s is not an IBAN; give the field a pattern that takes only the IBAN", table.Quote(item.IBAN))
 	}
-	titled := func(p pdf.Phrase) bool { return creditTitle.MatchString(p.Text) }
+	titled := func(p pdf.Phrase) bool { return creditTitle.MatchString(searchable(p.Text)) }
 	if !in.has("kind") && slices.ContainsFunc(lines, func(l pdf.Line) bool { return slices.ContainsFunc(l, titled) }) {
 		return errors.New("the page calls itself a credit note; give credit notes a template of their own, with the field kind: {value: credit_note}")
 	}

@@ -93,6 +93,7 @@ func TestTextRejects(t *testing.T) {
 		`no value was found for "Subtotal"`: coreFontPDF(t, "Subtotal", "Sum"),
 		`"1.469,06 € CR" is not a decimal`:  coreFontPDF(t, "06 €", "06 €|CR"),
 		"calls itself a credit note":        coreFontPDF(t, "Total weight 4 kg", "CREDIT NOTE"),
+		"the page calls itself":             coreFontPDF(t, "Total weight 4 kg", "C R E D I T N O T E No. CN-7"),
 		"is not an IBAN":                    coreFontPDF(t, "0130 00", "0130 00, Bank"),
 		"the text cannot be read exactly":   strings.ReplaceAll(embeddedFontPDF(t, "7"), "/ToUnicode", "/NoUnicode"),
 		`po_number: "7�" cannot be read`:    embeddedFontPDF(t, "7\uf800"),
@@ -106,6 +107,24 @@ func TestTextRejects(t *testing.T) {
 		_, err := readInvoice([]byte(document), []*Template{template(t)})
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAValueBelowIsInItsOwnCell(t *testing.T) {
+	templates := []*Template{template(t, "{label: Your order,", "{label: Your order, below: true,")}
+	read := func(values string) (Item, error) {
+		return readInvoice([]byte(coreFontPDF(t, "Your order:|Ö-7\n|13.04.2026", "Your order|Buyer\n|13.04.2026|"+values+"\n||Thank you")), templates)
+	}
+	for _, order := range []string{"PO-7", ""} {
+		item, err := read(order)
+		require.NoError(t, err)
+		assert.Equal(t, order, item.PONumber)
+	}
+	_, err := read("PO-2026-0000000000000007 Jane Doe")
+	require.ErrorContains(t, err, "lies under two labels")
+
+	item, err := readInvoice([]byte(coreFontPDF(t, "Your order:|Ö-7", "", "ten days", "ten days\nYour order\n\n\n\nThank you")), templates)
+	require.NoError(t, err)
+	assert.Empty(t, item.PONumber)
 }
 
 func TestTheMostSpecificTemplateWins(t *testing.T) {

@@ -15,6 +15,8 @@ type Line []Phrase
 type Phrase struct {
 	Text        string
 	Left, Right float64
+	// Baseline grows towards the top of the page. Size is that of the first letter.
+	Baseline, Size float64
 }
 
 // String joins the phrases with spaces.
@@ -110,7 +112,7 @@ func joinRuns(runs []run) Line {
 	}
 	line := make(Line, len(joined))
 	for i, r := range joined {
-		line[i] = Phrase{string(r.letters), r.left, r.right}
+		line[i] = Phrase{string(r.letters), r.left, r.right, r.baseline, r.size}
 	}
 	return line
 }
