@@ -46,7 +46,7 @@ func (a *app) showStatus(ctx context.Context, s *site, run string) error {
 		return err
 	}
 	return a.answer(status, func() {
-		a.printf("Run %s of %s is %s: %s.\n", status.Run, status.Workflow, status.State, progressOf(status))
+		a.printf("Run %s of %s (%s): %s.\n", status.Run, status.Workflow, status.State, progressOf(status))
 		var rows [][]string
 		for _, item := range status.Running {
 			rows = append(rows, []string{item.Key, fmt.Sprintf("process %d on %s", item.PID, item.Host)})

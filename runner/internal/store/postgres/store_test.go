@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"os"
 	"sync"
 	"testing"
 
@@ -53,6 +54,18 @@ func TestStore(t *testing.T) {
 		var identities int
 		require.NoError(t, mustOpen(t, url).pool.QueryRow(t.Context(), "SELECT count(*) FROM store").Scan(&identities))
 		assert.Equal(t, 1, identities)
+	})
+
+	t.Run("version 1", func(t *testing.T) {
+		sample, err := os.ReadFile("testdata/store-1.sql")
+		require.NoError(t, err)
+		database := server.NewDatabase(t)
+		server.Exec(t, database, string(sample))
+		s := mustOpen(t, server.URL(database))
+		conflict, err := s.Conflicts(t.Context(), "n", []store.Claim{{Scope: "refunds", Key: "A-1"}})
+		require.NoError(t, err)
+		assert.Equal(t, &store.Conflict{UsedBy: "r", Held: []store.Claim{{Scope: "refunds", Key: "A-1", Values: "values", Run: "r", Verified: true}}}, conflict)
+		assert.NoError(t, s.Append(t.Context(), "r", line(2, "second")))
 	})
 
 	t.Run("migration", func(t *testing.T) {
