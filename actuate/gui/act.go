@@ -38,8 +38,10 @@ func (p *Page) Act(ctx context.Context, in screen.Input) (screen.Revision, error
 	}
 
 	// The answer to a dialog belongs to the input that opened it.
-	if in.Commit || !inDialog {
-		p.once.arm(in.Commit)
+	if in.Commit {
+		p.once.reset(true)
+	} else if !inDialog {
+		p.once.disarm()
 	}
 	p.revision++
 	if inDialog {
@@ -100,7 +102,7 @@ func (p *Page) open(ctx context.Context, address string) error {
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "file" {
 		return screen.Errorf(screen.BadInput, "%q is not an http, https or file address", address)
 	}
-	p.once.arm(false)
+	p.once.reset(false)
 	p.revision++
 	var result page.NavigateResult
 	navigate := func(ctx context.Context) (err error) {

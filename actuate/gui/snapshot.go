@@ -248,6 +248,9 @@ func (r *reading) nameRefs() {
 		hash := fnv.New64a()
 		hash.Write([]byte(n.Role + "\x00" + n.Name + "\x00"))
 		hash.Write(rowText[rows[i]])
+		if item := rows[i]; item >= 0 && r.Nodes[item].Role == "listitem" && r.Nodes[item].Parent >= 0 {
+			hash.Write(rowText[rows[r.Nodes[item].Parent]]) // a menu in a table's row
+		}
 		r.Nodes[i].Ref = screen.Ref(fmt.Sprintf("%d.%d.%x", r.epoch, r.ids[i], hash.Sum64()>>16))
 	}
 }

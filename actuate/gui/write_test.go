@@ -163,3 +163,37 @@ func TestSecretsAreBlankedInScreenshots(t *testing.T) {
 		assert.Equal(t, color.Gray{}, color.GrayModel.Convert(shot.At(place.X, place.Y)), report.Images[i].Name)
 	}
 }
+
+func TestAPageThatRetriesAfterValidatingSavesOnce(t *testing.T) {
+	for name, answer := range map[string]http.HandlerFunc{
+		"a drop": drop,
+		"a 503":  func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
+	} {
+		handler, saves := orders(form+`<button onclick="post('/save').then(() => f.append('Saved'))">Again</button><script>
+			const post = path => fetch(path, {method: "POST", body: sum.value}).then(r => r.status, () => "failed");
+			f.onsubmit = async e => {
+				e.preventDefault();
+				for (const path of ["/validate", "/save", "/save", "/poll", "/poll"]) log.push(await post(path));
+			}</script>`, answer)
+		s := visit(t, handler)
+		s.do(saveOrder().Actions...)
+		require.Eventually(t, func() bool { return s.eval("log.length") == "5" }, time.Minute, 10*time.Millisecond)
+		assert.Equal(t, "200,200", s.eval("log.slice(3)"), "polls may repeat")
+		s.do(click(button("Again")), check("Saved"))
+		assert.EqualValues(t, 1, saves.Load(), name)
+	}
+}
+
+func TestARowHoldsItsMenu(t *testing.T) {
+	s := visit(t, html(`<table><tr><td id=a>INV-7<td><ul><li><button onclick="log.push(7)">Edit</button></ul>
+		<tr><td>INV-8<td><ul><li><button onclick="log.push(8)">Edit</button><li>INV-9</ul></table>`))
+	s.do(click(button("Edit", "INV-8")))
+	snap, err := s.page.Snapshot(t.Context())
+	require.NoError(t, err)
+	_, err = snap.Resolve(button("Edit", "INV-9"))
+	assert.Equal(t, screen.NoMatch, screen.CodeOf(err), "another item of the list")
+	ref := s.node(button("Edit", "INV-7")).Ref
+	s.eval(`a.textContent = "INV-6"`)
+	assert.Equal(t, screen.StaleRef, s.clickRef(ref))
+	assert.Equal(t, "8", s.eval("log"))
+}

@@ -277,11 +277,15 @@ func (f *field) verify(ctx context.Context, v View) error {
 	if CodeOf(err) != StaleRef {
 		return err
 	}
+	// If the application drew the form afresh, the new control must hold the value.
+	target := f.Target
 	if f.passed {
+		target.Look = nil // on another page, pixels could only find a lookalike
+	}
+	m, err := v.Find(ctx, target)
+	if code := CodeOf(err); f.passed && (code == NoMatch || code == Ambiguous || err == nil && m.Place.Ref == "") {
 		return nil
 	}
-	// The application drew the form afresh; the new control must hold the value.
-	m, err := v.Find(ctx, f.Target)
 	if err != nil {
 		return err
 	}

@@ -88,10 +88,17 @@ type Condition struct {
 	// Gone turns the condition round.
 	Gone bool `json:"gone,omitempty"`
 
-	// echoes names fields whose values do not count, because the script itself
+	// Echoes are fields whose values do not count, because the script itself
 	// typed them on its way here: a search box shows what was asked for, not
-	// what was found.
-	echoes []string
+	// what was found. [Driver.Write] sets them.
+	Echoes []Echo `json:"-"`
+}
+
+// An Echo is a field that a script typed into, and where it was then.
+type Echo struct {
+	Target Target
+	Text   string
+	Bounds image.Rectangle
 }
 
 func (c Condition) String() string {

@@ -196,7 +196,14 @@ func (s *Snapshot) rowShows(i int, texts []string) bool {
 	if row < 0 {
 		return false
 	}
-	_, ok := satisfies(s.subtree(row), Condition{Shows: texts})
+	nodes := s.subtree(row)
+	// A menu of actions in a cell belongs to the cell's row. Its other items do
+	// not count, in case they are records themselves.
+	if outer := s.nearest(row, "row"); s.Nodes[row].Role == "listitem" && outer >= 0 {
+		list := max(s.Nodes[row].Parent, outer)
+		nodes = slices.Concat(nodes, s.Nodes[outer:list], s.subtree(outer)[list-outer+len(s.subtree(list)):])
+	}
+	_, ok := satisfies(nodes, Condition{Shows: texts})
 	return ok
 }
 
@@ -235,7 +242,7 @@ func (s *Snapshot) sortVisually(found []int) {
 // satisfies reports whether nodes hold c's texts, and which of them holds the last.
 func satisfies(nodes []Node, c Condition) (at int, ok bool) {
 	value := func(n Node) string {
-		if len(nodes) > 1 && slices.Contains(c.echoes, normal(n.Name)) {
+		if len(nodes) > 1 && slices.ContainsFunc(c.Echoes, func(e Echo) bool { return e.Target.Name != "" && normal(e.Target.Name) == normal(n.Name) }) {
 			return ""
 		}
 		return normal(n.Value)

@@ -86,9 +86,11 @@ type write struct {
 	// has come since.
 	identity []Action
 	left     bool
-	// typed names the fields filled in so far, and submitted those of them that
+	// held says whether identity showed at the latest click or key outside a dialog.
+	held bool
+	// typed holds the fields filled in so far, and submitted those of them that
 	// a click or key has followed.
-	typed, submitted []string
+	typed, submitted []Echo
 }
 
 func (w *write) dispatch(ctx context.Context) (actuate.Delivery, string) {
@@ -133,7 +135,7 @@ func (w *write) act(ctx context.Context) error {
 			w.guard = w.clear
 		}
 		if a.Verb == Check {
-			a.Condition.echoes = w.submitted
+			a.Condition.Echoes = w.submitted
 		}
 		if a.Commit {
 			w.photograph(ctx, "before")
@@ -203,19 +205,20 @@ func leaves(a Action) bool {
 }
 
 func (w *write) remember(a Action) {
-	if (a.Verb == SetText || a.Verb == Keys && a.Text != "") && a.Target.Name != "" {
-		w.typed = append(w.typed, normal(a.Target.Name))
+	if (a.Verb == SetText || a.Verb == Keys) && a.Text != "" && !a.Secret {
+		w.typed = append(w.typed, Echo{Target: a.Target, Text: a.Text, Bounds: w.last.Bounds})
 	}
 	switch {
 	case a.Verb == Open:
 		w.fields, w.identity = nil, nil
-	case a.Verb == Check && w.left:
+	case a.Verb == Check && w.left && !a.Condition.Gone:
 		w.identity, w.left = []Action{a}, false
 	case a.Verb == Check:
 		w.identity = append(w.identity, a)
 	case a.fills():
 		w.fields = slices.DeleteFunc(w.fields, func(f field) bool {
-			return f.match.Place.Ref == w.last.Place.Ref && (f.match.Place.Ref != "" || f.match.Bounds == w.last.Bounds)
+			return f.Target.String() == a.Target.String() && a.Target.Name != "" ||
+				f.match.Place.Ref == w.last.Place.Ref && (f.match.Place.Ref != "" || f.match.Bounds == w.last.Bounds)
 		})
 		if !a.Secret && !a.Cleared {
 			w.fields = append(w.fields, field{Action: a, match: w.last})
@@ -237,18 +240,29 @@ func (w *write) clear(ctx context.Context, v View, a Action, target Match) error
 			return err
 		}
 	}
-	// A dialog that asks "are you sure?" hides the record, which was checked
-	// when the click that opened it was made.
-	if !w.left || a.Commit && !target.InDialog {
-		for _, check := range w.identity {
-			if _, err := verify(ctx, v, check); err != nil {
-				return fmt.Errorf("the record's identity is no longer on screen: %w", err)
-			}
+	// Only a commit in a dialog needs earlier looks, and only a tree shows dialogs.
+	if a.Commit || target.Rung == Accessibility || target.Rung == "" {
+		for i := range w.answers {
+			w.answers[i].recall(ctx, v, target.InDialog)
 		}
 	}
-	if a.Commit {
-		for i := range w.answers {
-			w.answers[i].recall(ctx, v)
+	// A dialog that asks "are you sure?" hides the record, so what counts is
+	// whether that showed at the click that opened it.
+	if w.left && target.InDialog && (w.held || !a.Commit) {
+		return nil
+	}
+	err := w.identify(ctx, v)
+	w.held = err == nil
+	if w.left && !a.Commit {
+		return nil // the script is on its way elsewhere
+	}
+	return err
+}
+
+func (w *write) identify(ctx context.Context, v View) error {
+	for _, check := range w.identity {
+		if _, err := verify(ctx, v, check); err != nil {
+			return fmt.Errorf("the record's identity is no longer on screen: %w", err)
 		}
 	}
 	return nil
@@ -275,9 +289,11 @@ func (s Script) answers() []answer {
 	return all
 }
 
-func (a *answer) recall(ctx context.Context, v View) {
-	m, err := holds(ctx, v, a.Condition)
-	a.old, a.oldRef = err == nil, m.Place.Ref
+// recall notes whether the answer shows already. A dialog may be hiding it.
+func (a *answer) recall(ctx context.Context, v View, inDialog bool) {
+	if m, err := holds(ctx, v, a.Condition); err == nil || !inDialog {
+		a.old, a.oldRef = err == nil, m.Place.Ref
+	}
 }
 
 // listen waits for an answer that is new since the commit.
@@ -289,7 +305,8 @@ func (w *write) listen(ctx context.Context) (heard *answer, err error) {
 			m, err := holds(ctx, v, a.Condition)
 			switch {
 			case err != nil:
-				a.old = a.old && !passing(err)
+				// A refusal proves absence, so the same one coming back into view is not new.
+				a.old = a.old && (!passing(err) || a.means == actuate.Refused && a.oldRef != "")
 			case a.old && m.Place.Ref == a.oldRef:
 			case heard != nil && heard.means != a.means:
 				return Errorf(Ambiguous, "the application shows both %s and %s", heard, a)

@@ -206,3 +206,50 @@ func TestSignInRunsOnlyWhenAskedAndKeepsItsSecret(t *testing.T) {
 	assert.Equal(t, actuate.NotSent, report.Delivery)
 	assert.NotContains(t, fmt.Sprint(report), "sesame")
 }
+
+func press(name string, commit bool) screen.Action {
+	return screen.Action{Input: screen.Input{Verb: screen.Click, Commit: commit}, Target: screen.Target{Name: name}}
+}
+
+// confirming makes Save open a dialog that hides the form, and Tab run onTab.
+func confirming(onTab func(*form)) *form {
+	var hidden []screen.Node
+	f := newForm(func(f *form, in screen.Input) error {
+		switch {
+		case in.Commit:
+			f.nodes = hidden
+		case in.At.Ref == "tab":
+			onTab(f)
+		case in.Verb == screen.Click:
+			hidden, f.nodes = f.nodes, []screen.Node{{Ref: "box", Parent: -1, Role: "alertdialog"}, {Ref: "ok", Role: "button", Name: "OK"}}
+		}
+		return nil
+	})
+	f.nodes = append(f.nodes, screen.Node{Ref: "tab", Role: "tab", Name: "Tab"})
+	return f
+}
+
+func TestACommitInADialog(t *testing.T) {
+	for name, c := range map[string]struct {
+		onTab func(*form)
+		want  actuate.Delivery
+	}{
+		"an old refusal behind it":    {func(f *form) { f.show("Rejected") }, actuate.Unknown},
+		"another record on the way":   {func(f *form) { f.nodes[heading].Name = "Order 8" }, actuate.NotSent},
+		"a postback that drops a sum": {func(f *form) { f.nodes[sum].Ref, f.nodes[sum].Value = "new", "" }, actuate.NotSent},
+		"a postback that keeps a sum": {func(f *form) { f.nodes[sum].Ref = "new" }, actuate.Unknown},
+	} {
+		s, f := script(), confirming(c.onTab)
+		s.Actions = append(s.Actions[:3], press("Tab", false), press("Save", false), press("OK", true))
+		assert.Equal(t, c.want, f.write(t, s).Delivery, name)
+		assert.Equal(t, c.want != actuate.NotSent, f.commits == 1, name)
+	}
+}
+
+func TestAnAbsenceDoesNotReplaceIdentity(t *testing.T) {
+	s, f := script(), confirming(func(f *form) { f.nodes[heading].Name = "Order 8" })
+	gone := screen.Action{Input: screen.Input{Verb: screen.Check}, Condition: screen.Condition{Contains: "Loading", Gone: true}}
+	s.Actions = []screen.Action{s.Actions[0], press("Tab", false), gone, press("Save", true)}
+	assert.Contains(t, f.write(t, s).Detail, "identity is no longer on screen")
+	assert.Zero(t, f.commits)
+}
