@@ -66,6 +66,7 @@ type Paging struct {
 	More        string `yaml:"more" doc:"The place of a boolean that is false on the last page."`
 	Total       string `yaml:"total" doc:"The place of the count of all records, which is then checked."`
 	TotalHeader string `yaml:"total_header" doc:"The header that holds that count."`
+	None        bool   `yaml:"none" doc:"Says that there is one page, whatever the response seems to say."`
 }
 
 func (o *Oracle) check() error {

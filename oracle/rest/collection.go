@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/countersign/countersign/oracle"
 )
@@ -15,6 +16,8 @@ type collection struct {
 	Collection
 	server *server
 	first  *url.URL
+	// countsFromOne is set once page 1 has been seen to be the first.
+	countsFromOne atomic.Bool
 }
 
 func (c *collection) validate() (err error) {
@@ -24,7 +27,7 @@ func (c *collection) validate() (err error) {
 	p := c.Paging
 	styles := slices.DeleteFunc([]string{p.Next, p.CursorParam, p.PageParam, p.OffsetParam}, func(s string) bool { return s == "" })
 	switch {
-	case len(styles) > 1:
+	case len(styles) > 1 || p.None && len(styles) > 0:
 		return errors.New("it has several ways of paging; keep one of next link, cursor, page and offset")
 	case p.Cursor != "" && p.CursorParam == "":
 		return errors.New("its cursor has no query parameter; name the one that takes it")

@@ -35,48 +35,52 @@ type page struct {
 // list reads every page. A record added or removed meanwhile shifts the later
 // pages, so that another is missed or read twice; then it starts again.
 func (c *collection) list(ctx context.Context, start *url.URL) (records []oracle.Record, err error) {
-	for attempt := 1; ; attempt++ {
-		var overlap bool
-		records, overlap, err = c.listOnce(ctx, start)
-		// A key that is on two pages every time is really held twice.
-		if attempt == listings || !overlap && !errors.Is(err, errMoved) {
-			return records, err
+	for range listings {
+		if records, err = c.listOnce(ctx, start); !errors.Is(err, errMoved) {
+			break
 		}
 	}
+	return records, err
 }
 
-func (c *collection) listOnce(ctx context.Context, address *url.URL) (records []oracle.Record, overlap bool, err error) {
+func (c *collection) listOnce(ctx context.Context, start *url.URL) (records []oracle.Record, err error) {
+	address := start
 	if c.Paging.PageParam != "" {
 		address = withParam(address, c.Paging.PageParam, c.pageNumber(0))
 	}
-	visited, contents, keys := map[string]bool{}, map[[sha256.Size]byte]bool{}, map[string]int{}
+	visited, contents, pageOf := map[string]bool{}, map[fingerprint]bool{}, map[fingerprint]int{}
 	total, empty := noTotal, 0
 	for n := 1; ; n++ {
 		visited[address.String()] = true
 		p, err := c.page(ctx, address)
+		if err == nil && n == 1 {
+			err = c.checkFirstPage(ctx, start, p)
+		}
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if n > 1 && p.total != total {
-			return nil, false, requestError(address, errMoved)
+			return nil, requestError(address, errMoved)
 		}
 		total, records = p.total, append(records, p.records...)
 		next, err := c.next(p, n, len(records))
 		if err != nil {
-			return nil, false, requestError(address, err)
+			return nil, requestError(address, err)
 		}
 		if n > 1 || next != nil {
-			content := p.digest()
+			content := digest(p.records...)
 			if len(p.records) == 0 {
 				empty++
 			} else {
 				empty = 0
 			}
 			if empty == 0 && contents[content] || next != nil && visited[next.String()] || empty > maxEmptyPages || n > maxPages {
-				return nil, false, requestError(address, fmt.Errorf("page %d repeats an earlier one or leads nowhere; check the collection's paging", n))
+				return nil, requestError(address, fmt.Errorf("page %d repeats an earlier one or leads nowhere; check the collection's paging", n))
 			}
 			contents[content] = true
-			overlap = c.noteKeys(keys, p, n) || overlap
+			if c.overlaps(pageOf, p, n) {
+				return nil, requestError(address, fmt.Errorf("%w: page %d has a record of an earlier page, so another may be missing; sort the collection by its key", errMoved, n))
+			}
 		}
 		if next == nil {
 			break
@@ -84,30 +88,49 @@ func (c *collection) listOnce(ctx context.Context, address *url.URL) (records []
 		address = next
 	}
 	if total != noTotal && total != len(records) {
-		return nil, false, requestError(address, fmt.Errorf("the server counts %d records but sent %d; check the collection's paging", total, len(records)))
+		return nil, requestError(address, fmt.Errorf("the server counts %d records but sent %d; check the collection's paging", total, len(records)))
 	}
-	return records, overlap, nil
+	return records, nil
 }
 
-// noteKeys reports whether page n has a key that an earlier page had.
-func (c *collection) noteKeys(pageOf map[string]int, p page, n int) (overlap bool) {
-	if len(c.Key) == 0 {
-		return false
-	}
-	for _, record := range p.records {
-		var key string
-		for _, column := range c.Key {
-			key += record.Cell(column).Text + "\x00"
+// overlaps reports whether page n has a record that an earlier page had. Without
+// a key, two records may rightly be alike.
+func (c *collection) overlaps(pageOf map[fingerprint]int, p page, n int) bool {
+	for i := 0; len(c.Key) > 0 && i < len(p.records); i++ {
+		record := digest(p.records[i])
+		if earlier := pageOf[record]; earlier != 0 && earlier != n {
+			return true
 		}
-		overlap = overlap || pageOf[key] != 0 && pageOf[key] != n
-		pageOf[key] = n
+		pageOf[record] = n
 	}
-	return overlap
+	return false
 }
 
-func (p page) digest() [sha256.Size]byte {
+// checkFirstPage makes sure that pages are counted from 1, by comparing page 1
+// with what the server gives when no page is named. Once is enough.
+func (c *collection) checkFirstPage(ctx context.Context, start *url.URL, first page) error {
+	if c.Paging.PageParam == "" || c.Paging.ZeroBased || c.countsFromOne.Load() {
+		return nil
+	}
+	unnamed, err := c.page(ctx, start)
+	switch {
+	case errors.Is(err, errBadRequest):
+		c.countsFromOne.Store(true) // the server insists on a page, so there is no telling
+	case err != nil || len(unnamed.records) == 0:
+		return err
+	case len(first.records) == 0 || digest(first.records[0]) != digest(unnamed.records[0]):
+		return requestError(first.address, fmt.Errorf("%w, or page 1 is not its first; if pages are counted from 0, set zero_based", errMoved))
+	default:
+		c.countsFromOne.Store(true)
+	}
+	return nil
+}
+
+type fingerprint [sha256.Size]byte
+
+func digest(records ...oracle.Record) fingerprint {
 	var content []byte
-	for _, record := range p.records {
+	for _, record := range records {
 		for _, cell := range record {
 			content = append(append(content, cell.Text...), 0)
 		}
@@ -158,6 +181,9 @@ func (c *collection) fill(p *page) (err error) {
 // next returns the address of the page after the nth, or nil at the end.
 func (c *collection) next(p page, n, read int) (*url.URL, error) {
 	paging, more := c.Paging, false
+	if paging.None {
+		return nil, nil
+	}
 	if paging.More != "" {
 		var ok bool
 		if more, ok = p.at(paging.More).(bool); !ok {
@@ -193,19 +219,36 @@ func (c *collection) next(p page, n, read int) (*url.URL, error) {
 	if more {
 		return nil, errors.New("the answer says that there are more records, but not where; check the collection's paging")
 	}
-	if place := p.hintOfMore(); place != "" && read != p.total {
-		return nil, fmt.Errorf("%q in the answer says that there are more records; set the collection's paging", place)
+	if place := p.hintOfMore(read); place != "" && read != p.total {
+		return nil, fmt.Errorf("%q in the answer says that there are more records; set the collection's paging, to none if it has one page", place)
 	}
 	return nil, nil
 }
 
 // hintOfMore looks where APIs commonly say that a page is not the last, so that
 // paging that was left out or misspelled does not pass for a short collection.
-func (p page) hintOfMore() string {
+func (p page) hintOfMore(read int) string {
+	exceeds := func(count string) bool {
+		n, err := strconv.Atoi(count)
+		return err == nil && n > read && p.total == noTotal
+	}
+	if exceeds(p.header.Get("X-Total-Count")) {
+		return "X-Total-Count"
+	}
 	for _, parent := range []string{"", "links.", "_links.", "meta.", "paging.", "pagination."} {
 		for _, name := range []string{"next", "next.href", "next_page", "nextPage", "next_url", "next_cursor", "nextCursor",
 			"next_page_token", "nextPageToken", "nextRecordsUrl", "@odata.nextLink", "has_more", "hasMore"} {
 			if !slices.Contains([]string{"", "false", "0"}, p.text(parent+name)) {
+				return parent + name
+			}
+		}
+		for _, name := range []string{"total", "count", "total_count", "totalCount", "totalElements", "totalSize", "@odata.count"} {
+			if exceeds(p.text(parent + name)) {
+				return parent + name
+			}
+		}
+		for _, name := range []string{"last", "is_last", "isLast"} {
+			if p.text(parent+name) == "false" {
 				return parent + name
 			}
 		}

@@ -64,6 +64,8 @@ type Paging struct {
 	// Total is the place, or TotalHeader the header, that counts the records
 	// of all pages. A different count makes the collection unreadable.
 	Total, TotalHeader string
+	// None says that there is one page, whatever the response seems to say.
+	None bool
 }
 
 // An Oracle reads the collections of one server, with GET requests only.

@@ -155,6 +155,18 @@ func TestUnreadableIsNeverEmpty(t *testing.T) {
 		"too large":       {handler: says(fmt.Sprintf(`{"items":[]%70000s}`, "")), want: "over 65536 bytes"},
 		"paging left out": {handler: says(`{"items":[{"id":1}],"links":{"next":"/2"}}`), want: "set the collection's paging"},
 		"paging misspelt": {rest.Paging{Next: "nxet"}, says(`{"items":[{"id":1}],"next":"/2"}`), "set the collection's paging"},
+		"larger total":    {handler: says(`{"items":[{"id":1}],"total":812}`), want: `"total" in the answer`},
+		"not the last":    {handler: says(`{"items":[{"id":1}],"last":false}`), want: `"last" in the answer`},
+		"total in a header": {handler: func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Total-Count", "2")
+			fmt.Fprint(w, `{"items":[{"id":1}]}`)
+		}, want: "X-Total-Count"},
+		"pages from 0": {rest.Paging{PageParam: "p"}, func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"items":[%s]}`, map[string]string{"": `{"id":1}`}[r.URL.Query().Get("p")])
+		}, "zero_based"},
+		"unstable order": {rest.Paging{OffsetParam: "o", Total: "n"}, func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"n":4,"items":[{"id":"A"},{"id":"C%s"}]}`, r.URL.Query().Get("o"))
+		}, "another may be missing"},
 		"more, but where": {rest.Paging{More: "more"}, says(`{"items":[],"more":true}`), "but not where"},
 		"short of total":  {rest.Paging{Total: "n"}, says(`{"items":[{"id":1}],"n":2}`), "counts 2 records but sent 1"},
 		"no total":        {rest.Paging{Total: "n"}, says(`{"items":[]}`), "no count"},
@@ -174,6 +186,11 @@ func TestUnreadableIsNeverEmpty(t *testing.T) {
 			assert.NotContains(t, err.Error(), "s3cret")
 		})
 	}
+}
+
+func TestATotalNeedNotBeACount(t *testing.T) {
+	o := open(t, rest.Collection{Records: "items", Paging: rest.Paging{None: true}}, says(`{"items":[{"amount":812}],"total":812}`))
+	assert.Len(t, oracletest.ScanAll(t, o)["notes"], 1)
 }
 
 func TestValuesAreExactAndFlat(t *testing.T) {

@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-var errNotFound = errors.New("status 404 Not Found; check the collection's path")
+var (
+	errNotFound   = errors.New("status 404 Not Found; check the collection's path")
+	errBadRequest = errors.New("check the collection's query parameters")
+)
 
 type server struct {
 	base     *url.URL
@@ -79,6 +82,8 @@ func (s *server) request(ctx context.Context, address *url.URL) (answer, error) 
 		return answer{}, errNotFound
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return answer{}, fmt.Errorf("%s; check the oracle's credentials", status)
+	case code == http.StatusBadRequest || code == http.StatusUnprocessableEntity:
+		return answer{}, fmt.Errorf("%s; %w", status, errBadRequest)
 	case code/100 == 3:
 		return answer{}, fmt.Errorf("%s, a redirect; check the oracle's credentials and the collection's path", status)
 	case code != http.StatusOK:

@@ -54,6 +54,9 @@ func (h *Host) CloseCanceled(ctx context.Context, run string) error {
 	if err != nil || !state.Canceled || !WithWorkers(state) || anyRunning(state.Work()) {
 		return err
 	}
+	if state.Opening.Deployment != h.Deployment.Digest() {
+		return errors.New("it began under another deployment")
+	}
 	// Loaded as for reconciling it opens no actuator; as a worker it shuts out no other.
 	s, err := h.Load(ctx, run, journal.Reconcile)
 	if err != nil {
