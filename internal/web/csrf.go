@@ -16,7 +16,9 @@ func (s *Session) addCSRF(ctx context.Context, w Write, pages *http.Client) erro
 	if err := c.Check(w.Form != nil); err != nil {
 		return err
 	}
-	page := w.URL
+	// The write's query stays out: an application that also acts on a GET would act on it.
+	page := new(*w.URL)
+	page.RawQuery = ""
 	if c.Page != "" {
 		var err error
 		if page, err = s.Resolve(c.Page); err != nil {
