@@ -94,7 +94,7 @@ func (a *Agent) Run(ctx context.Context, s screen.Screen, intent string) (Result
 	}
 	talk := conversation{intent: intent, first: first}
 	for {
-		request := anthropic.MessageNewParams{Model: anthropic.Model(a.config.Model), MaxTokens: maxOutputTokens, Tools: tools(), Messages: talk.messages()}
+		request := anthropic.MessageNewParams{Model: a.config.Model, MaxTokens: maxOutputTokens, Tools: tools(), Messages: talk.messages()}
 		if a.spent.Add(a.price(talk.mostTokens(), maxOutputTokens)).GreaterThan(a.config.Cap) {
 			result.Stop = SpendingCap
 			return result, nil
