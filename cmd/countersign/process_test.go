@@ -131,7 +131,9 @@ func raceOnAResume(t *testing.T, program string) {
 	var group sync.WaitGroup
 	for i := range 4 {
 		p := r.start("", "resume", run.Run, "--deployment", r.Deployment, "--out", fmt.Sprint("out", i))
-		group.Go(func() { assert.True(t, p.wait() == 0 || strings.Contains(p.stderr.String(), "is live"), p.stderr.String()) })
+		group.Go(func() {
+			assert.True(t, p.wait() == 0 || strings.Contains(p.stderr.String(), "is live"), p.stderr.String())
+		})
 	}
 	group.Wait()
 	r.requireComplete()
