@@ -89,6 +89,14 @@ func descends(pid, ancestor int) bool {
 	return pid == ancestor
 }
 
+// processState returns the kernel's letter for a process, or nothing if it is gone.
+func processState(pid int) (state string) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nState:")
+	_, _ = fmt.Sscan(rest, &state)
+	return state
+}
+
 // Signal sends the process a signal.
 func (p *Process) Signal(s os.Signal) error { return p.cmd.Process.Signal(s) }
 

@@ -89,20 +89,33 @@ func (s *Screen) call(ctx context.Context, f func(context.Context, layout) error
 	if s.closed {
 		return screen.Errorf(screen.Closed, "the screen has been closed")
 	}
-	all, err := s.display.x.Windows(ctx)
+	l, err := s.awaitWindow(ctx)
 	if err != nil {
 		return structured(err)
 	}
-	l := layout{curtained: s.display.x.Curtained(all)}
-	for _, w := range all {
-		if w.PID == s.peer.PID {
-			l.windows = append(l.windows, w)
+	return structured(f(ctx, l))
+}
+
+// awaitWindow waits while the application lives but has no window, as it may
+// between its login window and its main one.
+func (s *Screen) awaitWindow(ctx context.Context) (layout, error) {
+	closed := screen.Errorf(screen.Closed, "the application has no window any more")
+	for waiting := false; ; waiting = true {
+		all, err := s.display.x.Windows(ctx)
+		if err != nil && waiting {
+			return layout{}, closed
+		} else if err != nil {
+			return layout{}, err
+		}
+		l := layout{curtained: s.display.x.Curtained(all)}
+		l.windows = slices.DeleteFunc(all, func(w x11.Window) bool { return w.PID != s.peer.PID })
+		if len(l.managed()) > 0 {
+			return l, nil
+		}
+		if state := processState(s.peer.PID); state == "" || state == "Z" || pause(ctx, pollInterval) != nil {
+			return layout{}, closed
 		}
 	}
-	if len(l.managed()) == 0 {
-		return screen.Errorf(screen.Closed, "the application has no window any more")
-	}
-	return structured(f(ctx, l))
 }
 
 func structured(err error) error {

@@ -2,21 +2,23 @@ package desktop
 
 import (
 	"context"
-	"fmt"
 	"image"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/jezek/xgb/xproto"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/internal/gtkapp"
 	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/xconn"
 )
 
 // The conformance cases prove the tier's claims. These tests hold the traps of
@@ -39,6 +41,7 @@ func TestScreen(t *testing.T) {
 		"a blocking dialog leaves the tree readable": {"form", blockingDialog},
 		"a timed-out action still runs":              {"form", timedOutActionRuns},
 		"bad input touches nothing":                  {"form", badInput},
+		"a call waits between windows":               {"form", betweenWindows},
 		"a table gets rows":                          {"table", tableRows},
 		"what is scrolled away gets no keys":         {"scroll", scrolledAway},
 	} {
@@ -203,8 +206,26 @@ func scrolledAway(w *window) {
 	assert.Equal(w, []string{"Far=y"}, w.logged("text"))
 }
 
-func processState(pid int) (state string) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	_, _ = fmt.Sscan(string(stat[slices.Index(stat, ')')+1:]), &state)
-	return state
+func betweenWindows(w *window) {
+	d := w.screen.display
+	authority, err := os.ReadFile(filepath.Join(d.scratch, "Xauthority"))
+	require.NoError(w, err)
+	name := d.env[slices.IndexFunc(d.env, func(pair string) bool { return strings.HasPrefix(pair, "DISPLAY=") })]
+	x, err := xconn.Dial(strings.TrimPrefix(name, "DISPLAY="), xconn.Cookie(authority))
+	require.NoError(w, err)
+	defer x.Close()
+	one := w.at("button", "One")
+	id := w.screen.seen.managed()[0].ID
+
+	xproto.UnmapWindow(x, id)
+	require.Eventually(w, func() bool {
+		ctx, cancel := context.WithTimeout(w.Context(), 500*time.Millisecond)
+		defer cancel()
+		_, err := w.screen.Capture(ctx)
+		return screen.CodeOf(err) == screen.Closed
+	}, time.Minute, pollInterval, "a loss that outlasts the call")
+
+	time.AfterFunc(200*time.Millisecond, func() { xproto.MapWindow(x, id) })
+	w.do(screen.Input{Verb: screen.Click, At: one})
+	assert.Equal(w, []string{"One="}, w.logged("click"))
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -194,14 +193,11 @@ func (s *server) result(ctx context.Context, in resultInput) (any, error) {
 	s.mu.Lock()
 	j := s.jobs[dir]
 	s.mu.Unlock()
-	if j != nil && !j.ended() {
+	if j != nil { // the folder may still hold an earlier run's result
 		return j.await(ctx, in)
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "result.json"))
-	switch {
-	case errors.Is(err, os.ErrNotExist) && j != nil:
-		return j.answer, j.err // it ended before it had a folder
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("%w; give the folder of a run that has ended", err)
 	}
 	var r struct{ Outcome string }

@@ -131,6 +131,14 @@ func TestOnlyVerifiedIsSuccess(t *testing.T) {
 	}
 }
 
+func TestAFailedRunIsNotHiddenByAnEarlierResult(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "result.json"), []byte(`{"outcome": "VERIFIED"}`), 0o644))
+	c := serve(t, mcpserver.Options{Deployment: "d.yaml", Command: func(context.Context, []string, io.Writer, io.Writer) int { return 3 }})
+	c.fails("REJECTED_POLICY", "run", object{"bundle": "b", "authorization": "a", "out": dir})
+	c.fails("REJECTED_POLICY", "result", object{"out": dir})
+}
+
 func TestPreferences(t *testing.T) {
 	read, err := mcpserver.LoadPreferences("testdata/preferences.json")
 	require.NoError(t, err)
