@@ -246,6 +246,36 @@ func TestHealedLookIsFoundByTemplate(t *testing.T) {
 	s.finds(city, vision.Template, city)
 }
 
+func TestSearchBoxIsNoIdentity(t *testing.T) {
+	const box = `<p><label>Search <input value=INV-7 style="font: inherit"></label>`
+	s := visit(t, box+"<p>INV-8")
+	search := named("textbox", "Search")
+	c := screen.Condition{Shows: []string{"INV-7"}}
+	require.NoError(t, s.still().Check(t.Context(), c))
+	c.Echoes = []screen.Echo{{Target: search, Text: "INV-7", Bounds: s.node(search).Bounds}}
+	assert.Equal(t, screen.NoMatch, screen.CodeOf(s.still().Check(t.Context(), c)))
+	assert.Equal(t, screen.NoMatch, screen.CodeOf(s.show("<p>INV-8<p>Results"+box).still().Check(t.Context(), c)), "the box has moved")
+	assert.NoError(t, s.show(box+"<p>INV-7").still().Check(t.Context(), c))
+}
+
+func TestPixelsDoNotOverruleTheTreeAboutARow(t *testing.T) {
+	s := visit(t, table("Ann Lee|A-204817"))
+	open := s.record(named("link", "Open", "Ann Lee"), "Open")
+	// The zero-width space stands for any difference that OCR cannot see.
+	s.show(table("Ann L&#8203;ee|A-204817")).finds(open, vision.Template, named("link", "Open"))
+	ladder := vision.New(vision.Options{})
+	defer ladder.Close()
+	_, err := s.once(s.driver(ladder)).Find(t.Context(), open)
+	assert.Equal(t, screen.NoMatch, screen.CodeOf(err))
+	_, err = s.once(s.driver(ladder)).Check(t.Context(), screen.Condition{Target: open})
+	assert.Equal(t, screen.NoMatch, screen.CodeOf(err))
+
+	s.show(strings.Replace(table("Ann Lee|A-204817"), "<a ", `<a aria-label="Show" `, 1))
+	m, err := s.once(s.driver(ladder)).Find(t.Context(), open)
+	require.NoError(t, err)
+	assert.True(t, m.Healed)
+}
+
 func TestTreeIsEnoughWithoutTesseract(t *testing.T) {
 	s := visit(t, form)
 	city := s.record(named("textbox", "City"), "")

@@ -166,6 +166,24 @@ func (s *sight) areas(ctx context.Context, t screen.Target) ([]image.Rectangle, 
 	return rows, nil
 }
 
+// echoes returns where the fields are that the write itself typed into. A search
+// box shows what was asked for, whichever record came up.
+func (s *sight) echoes(ctx context.Context, typed []screen.Echo) (places []image.Rectangle, err error) {
+	for _, e := range typed {
+		if box := outline(s.frame, e.Bounds); !box.Empty() {
+			places = append(places, box)
+		}
+		moved, err := s.candidates(ctx, e.Target)
+		if err != nil && screen.CodeOf(err) == "" {
+			return nil, err
+		}
+		for _, f := range moved {
+			places = append(places, f.bounds)
+		}
+	}
+	return places, nil
+}
+
 // check returns what satisfies a condition.
 func (s *sight) check(ctx context.Context, c screen.Condition) (screen.Match, error) {
 	c.Gone = false
@@ -179,7 +197,14 @@ func (s *sight) check(ctx context.Context, c screen.Condition) (screen.Match, er
 			return screen.Match{}, err
 		}
 	}
+	echoes, err := s.echoes(ctx, c.Echoes)
+	if err != nil {
+		return screen.Match{}, err
+	}
 	for _, place := range places {
+		// A check of the field itself is meant to read it.
+		others := slices.DeleteFunc(slices.Clone(echoes), func(r image.Rectangle) bool { return pixel.Overlap(r, place.bounds) > 0.6 })
+		s := &sight{frame: s.frame.Without(others), reader: s.reader}
 		missing, err := s.lacks(ctx, c.Shows, place.bounds)
 		if err != nil {
 			return screen.Match{}, err

@@ -54,6 +54,9 @@ func (v *view) Find(ctx context.Context, t screen.Target) (_ screen.Match, err e
 	if err != nil {
 		return screen.Match{}, err
 	}
+	if v.treeDenies(ctx, f.evidence, screen.Condition{Shows: t.Row}) {
+		return screen.Match{}, screen.Errorf(screen.NoMatch, "found no %s; the row that looks like it has other texts", t)
+	}
 	if err := v.stillThere(ctx, t, f); err != nil {
 		return screen.Match{}, err
 	}
@@ -128,7 +131,29 @@ func (v *view) Check(ctx context.Context, c screen.Condition) (_ screen.Match, e
 	if err != nil {
 		return screen.Match{}, err
 	}
-	return s.check(ctx, c)
+	m, err := s.check(ctx, c)
+	line := image.Rect(s.frame.Rect.Min.X, m.Bounds.Min.Y, s.frame.Rect.Max.X, m.Bounds.Max.Y)
+	if err == nil && (v.treeDenies(ctx, m.Bounds, c) || v.treeDenies(ctx, line, screen.Condition{Shows: c.Target.Row})) {
+		return screen.Match{}, screen.Errorf(screen.NoMatch, "found no %s; what looks like it has other texts", c)
+	}
+	return m, err
+}
+
+// treeDenies reports whether the tree has text in an area, and not the texts of
+// c. It knows Müller from Muller, which OCR may not.
+func (v *view) treeDenies(ctx context.Context, area image.Rectangle, c screen.Condition) bool {
+	if v.tree == nil || len(c.Shows) == 0 && c.Contains == "" {
+		return false
+	}
+	there := &screen.Snapshot{}
+	for _, n := range v.tree.Nodes {
+		if (n.Role == "text" || n.Value != "") && n.Parent >= 0 && pixel.Centre(n.Bounds).In(area) {
+			n.Parent = -1
+			there.Nodes = append(there.Nodes, n)
+		}
+	}
+	_, err := there.Check(ctx, screen.Condition{Shows: c.Shows, Contains: c.Contains, Echoes: c.Echoes})
+	return len(there.Nodes) > 0 && err != nil
 }
 
 func (v *view) hiddenFromTree(ctx context.Context, t screen.Target) bool {

@@ -84,6 +84,13 @@ func splitMark(phrase image.Rectangle, glyphs []image.Rectangle) (mark, label im
 	return mark, label, !label.Empty() && label.Min.X >= mark.Max.X+2
 }
 
+// Without returns the frame as if no text stood in some places.
+func (f *Frame) Without(places []image.Rectangle) *Frame {
+	l := *f.Layout()
+	l.Phrases = slices.DeleteFunc(slices.Clone(l.Phrases), func(p image.Rectangle) bool { return slices.ContainsFunc(places, Centre(p).In) })
+	return &Frame{Gray: f.Gray, layout: &l}
+}
+
 // BoxAround returns the smallest box that holds r.
 func (l *Layout) BoxAround(r image.Rectangle) (image.Rectangle, bool) {
 	for _, box := range l.Boxes {
