@@ -5,10 +5,11 @@
 // used before closes without an answer. That happens below anything that the
 // DevTools protocol can see. The relay sees the drop before the browser does,
 // and from then until the request has failed it lets no more bytes through to
-// that server. It reads none of the traffic, so TLS stays end to end.
+// that server. It decrypts nothing, so TLS stays end to end.
 package relay
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"sync"
@@ -119,14 +120,20 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	asking.Go(func() {
 		if refused := pump(server, client, func(data []byte) bool { return r.admit(t, data) }); refused {
 			// Closing here ends the other direction too; a failed write is left
-			// to it, since an answer may be waiting there.
+			// to it, since an answer may be waiting there. Under TLS the browser may
+			// be closing at the server's word, so the tunnel still counts as dropped.
 			r.mu.Lock()
-			t.asked = time.Time{}
+			if !t.encrypted {
+				t.asked = time.Time{}
+			}
 			r.mu.Unlock()
 			server.Close()
 		}
 	})
-	pump(client, server, func([]byte) bool {
+	pump(client, server, func(data []byte) bool {
+		if endsInAlert(data) {
+			r.fence(t) // before the browser can hear of it, and resend
+		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		t.answered = true
@@ -136,6 +143,19 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	client.Close()
 	server.Close()
 	asking.Wait()
+}
+
+// endsInAlert reports whether data ends in a TLS record of the size of an alert,
+// as a server's farewell does. TLS 1.3 disguises it as application data.
+func endsInAlert(data []byte) bool {
+	const header, alert, applicationData = 5, 0x15, 0x17
+	for _, record := range [][2]byte{{applicationData, 19}, {alert, 26}, {alert, 18}} {
+		start := len(data) - header - int(record[1])
+		if start >= 0 && bytes.HasPrefix(data[start:], []byte{record[0], 3, 3, 0, record[1]}) {
+			return true
+		}
+	}
+	return false
 }
 
 // pump copies until either end fails. It reports whether the source ended it.
