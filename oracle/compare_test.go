@@ -132,6 +132,9 @@ func TestRecordsSurviveJSON(t *testing.T) {
 		for _, data := range rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(t, "cells") {
 			record = append(record, oracle.Cell{Column: rapid.String().Draw(t, "column"), Text: string(data)})
 		}
+		if rapid.Bool().Draw(t, "plain") {
+			record = append(record[:1], oracle.Cell{Column: rapid.StringMatching(`[a-z:,{}]*`).Draw(t, "name"), Text: rapid.StringMatching(`[nul:,{}é]*`).Draw(t, "text")})
+		}
 		data, err := json.Marshal(record)
 		require.NoError(t, err)
 		var back oracle.Record

@@ -55,6 +55,10 @@ func appendJSON[T string | oddCell](out []byte, v T) []byte {
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (r *Record) UnmarshalJSON(data []byte) error {
+	if plain, ok := parsePlain(string(data)); ok {
+		*r = plain
+		return nil
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	if open, err := decoder.Token(); err != nil || open == nil {
 		return err
@@ -74,6 +78,30 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 		*r = append(*r, cell)
 	}
 	return nil
+}
+
+// parsePlain reads a compact object of nulls and strings without escapes. Nearly
+// every record is one, and each worker reads every other worker's.
+func parsePlain(text string) (r Record, ok bool) {
+	if strings.Contains(text, `\`) {
+		return nil, false
+	}
+	r = make(Record, 0, strings.Count(text, `":`))
+	for separator := `{"`; text != "}" || len(r) == 0; separator = `,"` {
+		var cell Cell
+		if text, ok = strings.CutPrefix(text, separator); !ok {
+			return nil, false
+		}
+		cell.Column, text, _ = strings.Cut(text, `"`)
+		if text, cell.Null = strings.CutPrefix(text, ":null"); !cell.Null {
+			if text, ok = strings.CutPrefix(text, `:"`); !ok {
+				return nil, false
+			}
+			cell.Text, text, _ = strings.Cut(text, `"`)
+		}
+		r = append(r, cell)
+	}
+	return r, true
 }
 
 type cellValue Cell

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -238,9 +237,11 @@ func (s *Session) takeLine(line store.Line) error {
 
 // valuesOf returns an entry's whole values, unmasked.
 func (h *Host) valuesOf(e *journal.Entry, line store.Line) (*journal.Values, error) {
-	stored := slices.Concat(line.Private)
-	if stored == nil {
-		stored = slices.Concat(e.Encrypted, []byte(e.Values))
+	stored := []byte(e.Values)
+	if len(line.Private) > 0 {
+		stored = line.Private
+	} else if e.Encrypted != nil {
+		stored = e.Encrypted
 	}
 	data, err := h.reveal(stored)
 	values := &journal.Values{}
