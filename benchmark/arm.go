@@ -35,7 +35,7 @@ type job struct {
 	parallel int
 	// out is the folder for the runner's own evidence, if that is wanted.
 	out string
-	// timed keeps other timed runs waiting.
+	// timed keeps other timed runs waiting, so that a screen tier sets one up while another runs.
 	timed bool
 }
 

@@ -98,7 +98,7 @@ func Measure(ctx context.Context, o Options) (results *Results, err error) {
 	runs := make([]Run, len(cells))
 	var progress sync.Mutex
 	done := 0
-	err = inParallel(ctx, p.slots(), len(cells), func(ctx context.Context, i int) (err error) {
+	measure := func(ctx context.Context, i int) (err error) {
 		if runs[i], err = l.measure(ctx, cells[i]); err == nil && o.Progress != nil {
 			progress.Lock()
 			defer progress.Unlock()
@@ -106,16 +106,29 @@ func Measure(ctx context.Context, o Options) (results *Results, err error) {
 			o.Progress(done, len(cells), runs[i])
 		}
 		return err
-	})
-	if err != nil {
+	}
+	var shared []int
+	for i, c := range cells {
+		if !c.alone() {
+			shared = append(shared, i)
+		} else if err := cmp.Or(ctx.Err(), measure(ctx, i)); err != nil {
+			return nil, err
+		}
+	}
+	if err := inParallel(ctx, p.slots(), len(shared), func(ctx context.Context, i int) error { return measure(ctx, shared[i]) }); err != nil {
 		return nil, err
 	}
 	return NewResults(started, runs), nil
 }
 
-// slots is how many cells are under way at once. A sweep's cells spend much of
-// their time waiting out deadlines. The matrix only sets one run up while
-// another is timed.
+// alone reports whether the cell gets the machine to itself: the cost of a write
+// is taken from the api tier's healthy runs.
+func (c cell) alone() bool {
+	return c.section == Matrix && c.tier.slots == 0 && c.scenario.Name == "healthy"
+}
+
+// slots is how many of the other cells are under way at once. Many spend their
+// time waiting out deadlines.
 func (p *plan) slots() int {
 	switch {
 	case p.tier.slots > 0:
@@ -125,7 +138,7 @@ func (p *plan) slots() int {
 	case p.Scale > 0:
 		return 1
 	}
-	return 2
+	return runtime.GOMAXPROCS(0) + 1
 }
 
 func inParallel(ctx context.Context, slots, n int, work func(context.Context, int) error) error {

@@ -76,7 +76,7 @@ func (a *attempt) run(ctx context.Context, c cell) (err error) {
 	if err != nil {
 		return err
 	}
-	j := job{parallel: c.Parallel, timed: c.section == Matrix}
+	j := job{parallel: c.Parallel, timed: c.section == Matrix && c.tier.slots > 0}
 	if c.keep() == KeepAll {
 		j.out = filepath.Join(a.dir, runnerDir)
 	}
