@@ -24,22 +24,22 @@ type touched struct {
 func (w *Watch) follow(ctx context.Context, src *source, feed oracle.Feed, whole bool) ([]journal.Change, error) {
 	touches, err := feed.Touched(ctx)
 	w.mu.Lock()
-	todo := w.gather(src, touches)
-	todo.everything = todo.everything || whole || err != nil || !src.following
+	stale := w.gather(src, touches)
+	stale.everything = stale.everything || whole || err != nil || !src.following
 	w.mu.Unlock()
-	if todo.everything {
+	if stale.everything {
 		return w.scan(ctx, src, nil)
 	}
 	var changes []journal.Change
-	if len(todo.surfaces) > 0 {
-		if changes, err = w.scan(ctx, src, todo.surfaces); err != nil {
+	if len(stale.surfaces) > 0 {
+		if changes, err = w.scan(ctx, src, stale.surfaces); err != nil {
 			return nil, err
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(todo.records)) {
-		touch := todo.records[id]
+	for _, id := range slices.Sorted(maps.Keys(stale.records)) {
+		touch := stale.records[id]
 		name := FullName(src.settings.Name, touch.Surface)
-		if todo.surfaces[name] {
+		if stale.surfaces[name] {
 			continue
 		}
 		found, err := src.oracle.Find(ctx, touch.Surface, touch.Key)
@@ -57,7 +57,7 @@ func (w *Watch) gather(src *source, touches []oracle.Touch) touched {
 		_, touch.Surface, _ = strings.Cut(c.Surface, ".")
 		touches = append(touches, touch)
 	}
-	todo := touched{surfaces: map[string]bool{}, records: map[string]oracle.Touch{}}
+	stale := touched{surfaces: map[string]bool{}, records: map[string]oracle.Touch{}}
 	for _, touch := range touches {
 		name := FullName(src.settings.Name, touch.Surface)
 		t, id := w.tables[name], name
@@ -65,11 +65,11 @@ func (w *Watch) gather(src *source, touches []oracle.Touch) touched {
 		case !touch.Everything && w.deployment.Ignores(name, ""):
 			continue
 		case touch.Everything || t == nil:
-			todo.everything = true
-		case len(touch.Key) == 0 || len(todo.records) > mostKeyedReads:
-			todo.surfaces[name] = true
+			stale.everything = true
+		case len(touch.Key) == 0 || len(stale.records) > mostKeyedReads:
+			stale.surfaces[name] = true
 		default:
-			todo.records[recordID(t, t.key(keyRecord(touch.Key)))] = touch
+			stale.records[recordID(t, t.key(keyRecord(touch.Key)))] = touch
 		}
 		if t != nil && len(touch.Key) > 0 {
 			id = recordID(t, t.key(keyRecord(touch.Key)))
@@ -78,7 +78,7 @@ func (w *Watch) gather(src *source, touches []oracle.Touch) touched {
 			src.transactions[id] = append(src.transactions[id], touch.Transaction)
 		}
 	}
-	return todo
+	return stale
 }
 
 func keyRecord(key []oracle.Term) (r oracle.Record) {
