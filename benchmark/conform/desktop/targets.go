@@ -31,6 +31,13 @@ func (r *rig) staleRef(t *conform.Trial) {
 	w, own := r.open(t, setting{kind: "form"})
 	replaced, relabelled := w.find("button", "Twin"), w.find("button", "Keep")
 	t.Do(w, conform.Click("Change"))
+	// The click returns before the application has acted on it. The new label comes last.
+	t.Eventually("the change", func() any {
+		snapshot := t.Snapshot(w)
+		_, unlabelled := snapshot.Resolve(screen.Target{Role: "button", Name: "Delete"})
+		_, unreplaced := snapshot.Resolve(screen.Target{Role: "button", Name: "Twin"})
+		return unlabelled == nil && unreplaced == nil
+	}, true)
 	twin := w.find("button", "Twin")
 	t.Refused(w, once(clickAt(on(replaced))), screen.StaleRef)
 	t.Refused(w, once(clickAt(on(relabelled))), screen.StaleRef)
