@@ -110,7 +110,9 @@ func TestSecretsMaskedValuesAndIgnoredColumnsStayOutOfEvidence(t *testing.T) {
 	w.extend("deployment.yaml", "mask: [db.accounts.iban, '*.owner']\n")
 	w.exec(`UPDATE accounts SET edited_by = ?, seen_at = 'yesterday', owner = owner || ' Lovelace'`, bankToken)
 	w.put("items.csv", strings.NewReplacer("Ada", "Ada Lovelace", "Bo", "Bo Lovelace").Replace(bankItems))
-	w.on("release T2", func(out http.ResponseWriter, _ func()) { http.Error(out, "bad "+bankToken+" for DE11000000002", http.StatusConflict) })
+	w.on("release T2", func(out http.ResponseWriter, _ func()) {
+		http.Error(out, "bad "+bankToken+" for DE11000000002", http.StatusConflict)
+	})
 	r := w.run()
 	w.expect(r, partial)
 	r = w.resume(r)
