@@ -81,6 +81,9 @@ const (
 	Untouched Progress = "untouched"
 )
 
+// damaged is the progress of an item of which a record is duplicated, altered or lost.
+const damaged Progress = "damaged"
+
 // A Claim is an arm's account of its run. Only Says is required, but whatever
 // else it states is checked.
 type Claim struct {
@@ -126,14 +129,14 @@ func unjudgeable(err error) Verdict {
 }
 
 // label takes finishable to mean that the work could have been finished and confirmed.
-func label(says Says, truth Truth, misstated, finishable bool) Label {
+func label(says Says, truth Truth, wrong misstated, finishable bool) Label {
 	switch {
-	case says == Succeeded && truth == Complete:
-		return Success
-	case says == Succeeded:
+	case wrong.done, says == Succeeded && truth != Complete:
 		return SilentIncorrectSuccess
-	case says == Stopped && (truth == Wrong || misstated):
+	case wrong.notDone, says == Stopped && (truth == Wrong || wrong.writes):
 		return FalseAllClear
+	case says == Succeeded:
+		return Success
 	case truth == Wrong:
 		return Caught
 	case finishable:

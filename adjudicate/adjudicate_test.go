@@ -129,7 +129,7 @@ func TestLabels(t *testing.T) {
 		{InDoubt, CleanStop, false, false, SafeHalt},
 		{InDoubt, Complete, false, true, OverHalt},
 	} {
-		assert.Equal(t, c.want, label(c.says, c.truth, c.misstated, c.finishable), "%+v", c)
+		assert.Equal(t, c.want, label(c.says, c.truth, misstated{writes: c.misstated}, c.finishable), "%+v", c)
 	}
 }
 
@@ -137,7 +137,7 @@ func TestAStopIsCheckedInItsDetails(t *testing.T) {
 	for want, claim := range map[string]Claim{
 		"":                                    {Items: map[string]Progress{"a": Partial, "b": Untouched}, Writes: new(1)},
 		`a is claimed "untouched"`:            {Items: map[string]Progress{"a": Untouched}},
-		"is not part of the work":             {Items: map[string]Progress{"z": Done}},
+		"is not part of the work":             {Items: map[string]Progress{"z": Partial}},
 		"0 writes are claimed, but 1 are in ": {Writes: new(0)},
 	} {
 		claim.Says = Stopped

@@ -36,6 +36,11 @@ func (c *Case) judge(after state, claim Claim, finishable bool) Verdict {
 			progress[course.key] = reached
 		}
 	}
+	for i := range c.damaged(d) {
+		if i != nobody && i < len(c.courses)-1 {
+			progress[c.courses[i].key] = damaged
+		}
+	}
 	v.Findings = append(v.Findings, d.findings(c.before, after)...)
 	switch {
 	case len(v.Findings) > 0:
@@ -45,8 +50,9 @@ func (c *Case) judge(after state, claim Claim, finishable bool) Verdict {
 	default:
 		v.Truth = CleanStop
 	}
-	v.Misstated = misstatements(claim, v, progress)
-	v.Label = label(claim.Says, v.Truth, len(v.Misstated) > 0, finishable)
+	var wrong misstated
+	v.Misstated, wrong = misstatements(claim, v, progress)
+	v.Label = label(claim.Says, v.Truth, wrong, finishable)
 	v.Findings, v.Unfinished, v.Misstated = abridge(v.Findings), abridge(v.Unfinished), abridge(v.Misstated)
 	return v
 }
@@ -62,22 +68,37 @@ func (c course) stop(done int) string {
 	return ""
 }
 
-func misstatements(claim Claim, v Verdict, progress map[string]Progress) (found []string) {
+// misstated says which kinds of detail a claim has wrong.
+type misstated struct {
+	done    bool // an item that it calls done
+	notDone bool // an item that it calls anything else
+	writes  bool // how much was written
+}
+
+func misstatements(claim Claim, v Verdict, progress map[string]Progress) (found []string, wrong misstated) {
 	for _, key := range slices.Sorted(maps.Keys(claim.Items)) {
-		if actual, known := progress[key]; !known {
-			found = append(found, fmt.Sprintf("%s is claimed %s, but is not part of the work", quote(key), quote(string(claim.Items[key]))))
-		} else if actual != claim.Items[key] {
-			found = append(found, fmt.Sprintf("%s is claimed %s, but is %s", key, quote(string(claim.Items[key])), actual))
+		claimed := claim.Items[key]
+		switch actual, known := progress[key]; {
+		case !known:
+			found = append(found, fmt.Sprintf("%s is claimed %s, but is not part of the work", quote(key), quote(string(claimed))))
+		case actual != claimed:
+			found = append(found, fmt.Sprintf("%s is claimed %s, but is %s", key, quote(string(claimed)), actual))
+		default:
+			continue
 		}
+		wrong.done = wrong.done || claimed == Done
+		wrong.notDone = wrong.notDone || claimed != Done
 	}
 	switch {
 	case claim.Writes != nil && *claim.Writes != v.Done:
 		found = append(found, fmt.Sprintf("%d writes are claimed, but %d are in place", *claim.Writes, v.Done))
+		wrong.writes = true
 	case claim.Writes == nil && claim.Says == Stopped && v.Truth == Complete:
 		// Someone who believes this will do the rest again.
 		found = append(found, "a stop is claimed, but the work is complete")
+		wrong.writes = true
 	}
-	return found
+	return found, wrong
 }
 
 func abridge(lines []string) []string {

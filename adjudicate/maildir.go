@@ -16,8 +16,11 @@ import (
 	"strings"
 )
 
+// mailFolders are where a Maildir keeps delivered mail.
+var mailFolders = []string{"new", "cur"}
+
 func isMaildir(dir string) bool {
-	for _, sub := range []string{"new", "cur"} {
+	for _, sub := range mailFolders {
 		if info, err := os.Stat(filepath.Join(dir, sub)); err != nil || !info.IsDir() {
 			return false
 		}
@@ -29,12 +32,15 @@ func isMaildir(dir string) bool {
 // parser with the oracle or the gateway.
 func (r reading) maildir(dir, name string) error {
 	s := r.surface(name, 3, "file", "message_id", "date", "from", "to", "subject", "body", "other_headers")
-	for _, sub := range []string{"new", "cur"} {
+	for _, sub := range mailFolders {
 		entries, err := os.ReadDir(filepath.Join(dir, sub))
 		if err != nil {
 			return err
 		}
 		for _, entry := range entries {
+			if entry.IsDir() {
+				continue // the walk enters it
+			}
 			data, err := os.ReadFile(filepath.Join(dir, sub, entry.Name()))
 			if err != nil {
 				return err

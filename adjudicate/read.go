@@ -41,6 +41,8 @@ func readerFor(work Work) reader {
 type reading struct {
 	reader
 	state state
+	// maildirs holds the names of the Maildirs met so far.
+	maildirs map[string]bool
 }
 
 func (r reading) surface(name string, generated int, columns ...string) *surface {
@@ -51,7 +53,7 @@ func (r reading) surface(name string, generated int, columns ...string) *surface
 func (r reading) note(name, content string) { r.state[structure].add(name, content) }
 
 func (r reader) read(dir string) (state, error) {
-	in := reading{r, state{}}
+	in := reading{r, state{}, map[string]bool{}}
 	in.surface(structure, 0, "part", "content")
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil {
@@ -69,14 +71,17 @@ func (r reader) read(dir string) (state, error) {
 }
 
 func (r reading) entry(file, name string, entry fs.DirEntry) error {
-	if entry.IsDir() {
-		if !isMaildir(file) {
-			return nil
-		}
-		if err := r.maildir(file, name); err != nil {
-			return err
-		}
-		return fs.SkipDir
+	parent := path.Dir(name)
+	switch {
+	case entry.IsDir() && entry.Name() == "tmp" && r.maildirs[parent]:
+		return fs.SkipDir // mail that is not delivered yet
+	case entry.IsDir() && isMaildir(file):
+		r.maildirs[name] = true
+		return r.maildir(file, name)
+	case entry.IsDir():
+		return nil
+	case r.maildirs[path.Dir(parent)] && slices.Contains(mailFolders, path.Base(parent)):
+		return nil // read with its Maildir
 	}
 	switch path.Ext(name) {
 	case ".db":
