@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/itemkey"
 	"github.com/countersign/countersign/internal/table"
 )
 
@@ -26,7 +26,7 @@ func (r *reader) checkKeyCells(records []record) {
 		for i, rec := range records {
 			var err error
 			switch cell := rec.cells[position]; {
-			case cell.Problem == "" && appearance(cell.Text) == "":
+			case cell.Problem == "" && itemkey.Appearance(cell.Text) == "":
 				err = errors.New("the key is empty; fill it in, or remove the row if it is a total or a note")
 			case cell.Problem == "" && cell.Kind == table.Written && scientific.MatchString(trim(cell.Text)) && !table.Shortened(trim(cell.Text)):
 				err = errShortened(trim(cell.Text))
@@ -43,7 +43,7 @@ func (r *reader) checkKeyCells(records []record) {
 func (r *reader) checkUnique(rows []gate.Row, records []record) {
 	first := make(map[string]int, len(rows))
 	for i, row := range rows {
-		key := appearance(r.spec.KeyOf(row))
+		key := itemkey.Appearance(r.spec.KeyOf(row))
 		earlier, duplicate := first[key]
 		if !duplicate {
 			first[key] = i
@@ -55,19 +55,4 @@ func (r *reader) checkUnique(rows []gate.Row, records []record) {
 			return
 		}
 	}
-}
-
-// appearance is the same for keys that no person could tell apart: those that
-// differ in invisible characters, kinds of space or how accents are stored.
-func appearance(key string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		switch {
-		case r <= unicode.MaxASCII:
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.Is(unicode.Cf, r):
-			return -1
-		}
-		return r
-	}, table.Compose(key)))
 }

@@ -15,6 +15,9 @@ type Store interface {
 	Reidentify(ctx context.Context) error
 	// Conflicts says what would stop Create from taking a nonce and claims now.
 	Conflicts(ctx context.Context, nonce string, claims []Claim) (*Conflict, error)
+	// Alike finds the claims whose keys are like those given, as itemkey.Alike
+	// has it, without looking the same. They come in the order of claims.
+	Alike(ctx context.Context, claims []Claim) ([]Resemblance, error)
 	// Create consumes the nonce and makes the first change, in one durable
 	// transaction. It returns a *Conflict if anything is taken.
 	Create(ctx context.Context, run Run, first Change) error
@@ -83,21 +86,31 @@ type Change struct {
 	Summary []byte
 }
 
-// A Claim is a run's hold on an item key.
+// A Claim is a run's hold on an item key. It keeps other runs from every key
+// of the same itemkey.Appearance in its scope.
 type Claim struct {
+	// Key is spelled as its run spells it.
 	Scope, Key string
 	// Values is the digest of the item's values.
 	Values string
-	// Run and Verified are set on the claims of a Conflict.
+	// Run and Verified are set on the claims of a Conflict or a Resemblance.
 	Run      string
 	Verified bool
+}
+
+// A Resemblance is a claim on a key that may be another spelling of Key.
+type Resemblance struct {
+	Key  string
+	Held Claim
 }
 
 // A Conflict is what other runs have taken.
 type Conflict struct {
 	// UsedBy is the run that consumed the nonce.
 	UsedBy string
-	Held   []Claim
+	// Held has the claims as their own runs made them. Several may have one
+	// appearance, if they were stored when only equal keys conflicted.
+	Held []Claim
 	// Production is set when a demo run meets a production store.
 	Production bool
 }

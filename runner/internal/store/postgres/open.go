@@ -22,10 +22,16 @@ import (
 // Schema holds the store's tables, and the fleet's queue.
 const Schema = "countersign"
 
+// A migration is a script, and then whatever part of it SQL cannot do.
+type migration struct {
+	script string
+	finish func(context.Context, pgx.Tx) error
+}
+
 // migrations returns the steps from each schema version to the next. A released
 // step never changes.
-func migrations() []string {
-	return []string{`
+func migrations() []migration {
+	return []migration{{script: `
 CREATE SCHEMA IF NOT EXISTS countersign;
 CREATE TABLE store (id text NOT NULL, version int NOT NULL, production bool NOT NULL DEFAULT false);
 CREATE TABLE runs (
@@ -35,7 +41,7 @@ CREATE TABLE blobs (run text, name text, data bytea NOT NULL, PRIMARY KEY (run, 
 CREATE TABLE claims (
 	id bytea PRIMARY KEY, scope text NOT NULL, key text NOT NULL, run text NOT NULL, digest text NOT NULL,
 	verified bool NOT NULL DEFAULT false);
-`}
+`}, {script: `ALTER TABLE claims ADD bucket bytea, ADD appearance bytea`, finish: indexClaims}}
 }
 
 // A Store is a store on PostgreSQL. Every change is committed synchronously,
@@ -53,7 +59,7 @@ type Store struct {
 // Open connects to the store, and creates or migrates it if need be.
 func Open(ctx context.Context, url string) (*Store, error) { return open(ctx, url, migrations()) }
 
-func open(ctx context.Context, url string, steps []string) (*Store, error) {
+func open(ctx context.Context, url string, steps []migration) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's own message may quote the password.
@@ -82,7 +88,7 @@ func open(ctx context.Context, url string, steps []string) (*Store, error) {
 	return nil, fmt.Errorf("open the store %s: %w", s.name, err)
 }
 
-func (s *Store) migrate(ctx context.Context, steps []string) error {
+func (s *Store) migrate(ctx context.Context, steps []migration) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('countersign schema', 0))`); err != nil {
 			return err
@@ -99,8 +105,14 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 		case version > len(steps):
 			return fmt.Errorf("its schema has version %d, and this Countersign knows up to %d; upgrade Countersign", version, len(steps))
 		}
-		if _, err := tx.Exec(ctx, strings.Join(steps[version:], ";")); err != nil {
-			return fmt.Errorf("%w; the role needs CREATE on the database", err)
+		for _, step := range steps[version:] {
+			_, err := tx.Exec(ctx, step.script)
+			if err == nil && step.finish != nil {
+				err = step.finish(ctx, tx)
+			}
+			if err != nil {
+				return fmt.Errorf("%w; the role needs CREATE on the database, and must own the store's tables", err)
+			}
 		}
 		if version == 0 {
 			_, err = tx.Exec(ctx, `INSERT INTO store (id, version) VALUES ($1, $2)`, rand.Text(), len(steps))

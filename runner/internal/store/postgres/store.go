@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -37,36 +36,6 @@ func (s *Store) Reidentify(ctx context.Context) error {
 	})
 }
 
-// Conflicts implements store.Store.
-func (s *Store) Conflicts(ctx context.Context, nonce string, claims []store.Claim) (conflict *store.Conflict, err error) {
-	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
-		conflict, err = conflicts(ctx, s.pool, nonce, claims)
-		return err
-	})
-	return conflict, err
-}
-
-// claimIDs digests scopes and keys, which may be longer than an index entry.
-func claimIDs(claims []store.Claim) [][]byte {
-	ids := make([][]byte, len(claims))
-	for i, c := range claims {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(c.Scope), c.Scope, c.Key))
-		ids[i] = sum[:]
-	}
-	return ids
-}
-
-func conflicts(ctx context.Context, db session, nonce string, claims []store.Claim) (*store.Conflict, error) {
-	conflict := &store.Conflict{}
-	rows, _ := db.Query(ctx, `SELECT scope, key, digest, run, verified
-		FROM unnest($1::bytea[]) WITH ORDINALITY AS wanted (id, place) JOIN claims USING (id) ORDER BY place`, claimIDs(claims))
-	var err error
-	if conflict.Held, err = pgx.AppendRows(conflict.Held, rows, pgx.RowToStructByPos[store.Claim]); err != nil {
-		return nil, err
-	}
-	return conflict, db.QueryRow(ctx, `SELECT coalesce(min(id), '') FROM runs WHERE nonce = $1`, nonce).Scan(&conflict.UsedBy)
-}
-
 // take makes those who want a nonce or keys take turns, and returns a
 // *store.Conflict if anything is gone when this transaction's turn comes.
 func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) error {
@@ -74,7 +43,7 @@ func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) e
 	if err := tx.QueryRow(ctx, `SELECT production FROM store FOR UPDATE`).Scan(&production); err != nil {
 		return err
 	}
-	conflict, err := conflicts(ctx, tx, run.Nonce, claims)
+	conflict, err := conflicts(ctx, tx, run, claims)
 	if err != nil {
 		return err
 	}
@@ -111,7 +80,7 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 			return change(ctx, s.pool, run, c)
 		}
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-			if err := take(ctx, tx, store.Run{}, c.Claim); err != nil {
+			if err := take(ctx, tx, store.Run{ID: run}, c.Claim); err != nil {
 				return err
 			}
 			return change(ctx, tx, run, c)
@@ -145,8 +114,9 @@ const (
 		line AS (INSERT INTO lines SELECT $1, $2, $3, $4 FROM previous ON CONFLICT DO NOTHING RETURNING seq)`
 	withTheLine = `,
 		blob AS (INSERT INTO blobs SELECT $1, name, data FROM line, unnest($5::text[], $6::bytea[]) AS b (name, data) ON CONFLICT DO NOTHING),
-		claimed AS (INSERT INTO claims SELECT id, scope, key, $1, digest
-			FROM line, unnest($7::bytea[], $8::text[], $9::text[], $10::text[]) AS c (id, scope, key, digest)),
+		claimed AS (INSERT INTO claims SELECT id, scope, key, $1, digest, false, bucket, appearance
+			FROM line, unnest($7::bytea[], $8::text[], $9::text[], $10::text[], $14::bytea[], $15::bytea[])
+			AS c (id, scope, key, digest, bucket, appearance)),
 		freed AS (DELETE FROM claims USING line WHERE id = ANY($11) AND run = $1),
 		verified AS (UPDATE claims SET verified = true FROM line WHERE id = ANY($12) AND run = $1),
 		summed AS (UPDATE runs SET summary = $13, summary_seq = seq FROM line WHERE id = $1 AND $13::bytea IS NOT NULL)`
@@ -173,6 +143,7 @@ func changeStatement(run string, c store.Change) (statement string, args []any) 
 		}
 		statement = insertLine + withTheLine + outcome
 		args = append(args, names, blobs, claimIDs(c.Claim), scopes, keys, digests, claimIDs(c.Free), claimIDs(c.Verify), c.Summary)
+		args = append(args, buckets(c.Claim), appearances(c.Claim))
 	}
 	return statement, args
 }

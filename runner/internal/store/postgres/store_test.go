@@ -68,12 +68,29 @@ func TestStore(t *testing.T) {
 		assert.NoError(t, s.Append(t.Context(), "r", line(2, "second")))
 	})
 
+	t.Run("claims of version 1 are indexed", func(t *testing.T) {
+		url := fresh(t)
+		old, err := open(t.Context(), url, migrations()[:1])
+		require.NoError(t, err)
+		defer old.Close()
+		insert := func(c store.Claim) error {
+			_, err := old.pool.Exec(t.Context(), `INSERT INTO claims VALUES ($1, $2, $3, $4, $5, $6)`,
+				claimIDs([]store.Claim{c})[0], c.Scope, c.Key, c.Run, c.Values, c.Verified)
+			return err
+		}
+		for _, c := range storetest.OldClaims() {
+			require.NoError(t, insert(c))
+		}
+		storetest.Migrated(t, mustOpen(t, url))
+		assert.Error(t, insert(store.Claim{Scope: "s", Key: "unindexed"}), "no other run would see this claim")
+	})
+
 	t.Run("migration", func(t *testing.T) {
 		url := fresh(t)
 		mustOpen(t, url)
-		_, err := open(t.Context(), url, append(migrations(), "CREATE TABLE later (); no such statement"))
+		_, err := open(t.Context(), url, append(migrations(), migration{script: "CREATE TABLE later (); no such statement"}))
 		require.Error(t, err)
-		later, err := open(t.Context(), url, append(migrations(), "CREATE TABLE later ()"))
+		later, err := open(t.Context(), url, append(migrations(), migration{script: "CREATE TABLE later ()"}))
 		require.NoError(t, err, "a failed migration must leave nothing behind")
 		later.Close()
 		_, err = Open(t.Context(), url)

@@ -24,10 +24,16 @@ import (
 // applicationID is "CSGN", so that some other database is never taken for a store.
 const applicationID = 0x4353474e
 
+// A migration is a script, and then whatever part of it SQL cannot do.
+type migration struct {
+	script string
+	finish func(*Store, context.Context) error
+}
+
 // migrations returns the steps from each schema version to the next. A released
 // step never changes.
-func migrations() []string {
-	return []string{`
+func migrations() []migration {
+	return []migration{{script: `
 CREATE TABLE store (id TEXT NOT NULL, production INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE runs (
 	number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, nonce TEXT UNIQUE, summary BLOB, summary_seq INTEGER);
@@ -36,7 +42,12 @@ CREATE TABLE blobs (run TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, P
 CREATE TABLE claims (
 	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
 	PRIMARY KEY (scope, key)) WITHOUT ROWID;
-`}
+`}, {script: `
+ALTER TABLE claims RENAME TO unindexed_claims;
+CREATE TABLE claims (
+	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
+	bucket TEXT NOT NULL, appearance TEXT NOT NULL, PRIMARY KEY (scope, bucket, appearance, key)) WITHOUT ROWID;
+`, finish: (*Store).indexClaims}}
 }
 
 // A Store is an embedded store.
@@ -60,7 +71,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-func open(ctx context.Context, path string, steps []string) (*Store, error) {
+func open(ctx context.Context, path string, steps []migration) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
@@ -108,7 +119,7 @@ func (s *Store) version(ctx context.Context, latest int) (version int, err error
 	return version, nil
 }
 
-func (s *Store) migrate(ctx context.Context, steps []string) error {
+func (s *Store) migrate(ctx context.Context, steps []migration) error {
 	if version, err := s.version(ctx, len(steps)); err != nil || version == len(steps) {
 		return err
 	}
@@ -134,7 +145,16 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 		return err
 	}
 	return s.transact(ctx, true, func() error {
-		script := strings.Join(steps[version:], ";") + fmt.Sprintf(`;PRAGMA application_id=%d; PRAGMA user_version=%d`, applicationID, len(steps))
+		for _, step := range steps[version:] {
+			_, err := s.conn.ExecContext(ctx, step.script)
+			if err == nil && step.finish != nil {
+				err = step.finish(s, ctx)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		script := fmt.Sprintf(`PRAGMA application_id=%d; PRAGMA user_version=%d`, applicationID, len(steps))
 		if _, err := s.conn.ExecContext(ctx, script); err != nil || version > 0 {
 			return err
 		}

@@ -29,24 +29,6 @@ func (s *Store) Reidentify(ctx context.Context) error {
 	})
 }
 
-// Conflicts implements store.Store.
-func (s *Store) Conflicts(ctx context.Context, nonce string, claims []store.Claim) (conflict *store.Conflict, err error) {
-	err = s.locked(func() error { conflict, err = s.conflicts(ctx, nonce, claims); return err })
-	return conflict, err
-}
-
-func (s *Store) conflicts(ctx context.Context, nonce string, claims []store.Claim) (*store.Conflict, error) {
-	conflict := &store.Conflict{}
-	for _, c := range claims {
-		err := s.query(ctx, `SELECT run, digest, verified FROM claims WHERE scope = ? AND key = ?`,
-			[]any{c.Scope, c.Key}, []any{&c.Run, &c.Values, &c.Verified}, func() { conflict.Held = append(conflict.Held, c) })
-		if err != nil {
-			return nil, err
-		}
-	}
-	return conflict, s.query(ctx, `SELECT id FROM runs WHERE nonce = ?`, []any{nonce}, []any{&conflict.UsedBy}, func() {})
-}
-
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
 	return s.locked(func() error {
@@ -55,7 +37,7 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 			if err != nil {
 				return err
 			}
-			conflict, err := s.conflicts(ctx, run.Nonce, first.Claim)
+			conflict, err := s.conflicts(ctx, run, first.Claim)
 			if err != nil {
 				return err
 			}
@@ -83,7 +65,7 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 			return s.change(ctx, run, c) // one statement is its own transaction
 		}
 		return s.transact(ctx, c.Durable, func() error {
-			if conflict, err := s.conflicts(ctx, "", c.Claim); err != nil {
+			if conflict, err := s.conflicts(ctx, store.Run{ID: run}, c.Claim); err != nil {
 				return err
 			} else if conflict.Any() {
 				return conflict
@@ -107,13 +89,13 @@ func (s *Store) change(ctx context.Context, run string, c store.Change) error {
 		then(`INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, run, name, data)
 	}
 	for _, claim := range c.Claim {
-		then(`INSERT INTO claims (scope, key, run, digest) VALUES (?, ?, ?, ?)`, claim.Scope, claim.Key, run, claim.Values)
+		then(insertClaim, append(claimColumns(claim), run, claim.Values, false)...)
 	}
 	for _, claim := range c.Free {
-		then(`DELETE FROM claims WHERE scope = ? AND key = ? AND run = ?`, claim.Scope, claim.Key, run)
+		then(`DELETE FROM claims WHERE `+isOwnClaim, append(claimColumns(claim), run)...)
 	}
 	for _, claim := range c.Verify {
-		then(`UPDATE claims SET verified = 1 WHERE scope = ? AND key = ? AND run = ?`, claim.Scope, claim.Key, run)
+		then(`UPDATE claims SET verified = 1 WHERE `+isOwnClaim, append(claimColumns(claim), run)...)
 	}
 	if c.Summary != nil {
 		then(`UPDATE runs SET summary = ?, summary_seq = ? WHERE id = ?`, c.Summary, c.Line.Seq, run)

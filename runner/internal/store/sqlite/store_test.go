@@ -53,9 +53,9 @@ func TestMigration(t *testing.T) {
 	before, err := mustOpen(t, path).Facts(ctx)
 	require.NoError(t, err)
 
-	_, err = open(ctx, path, append(migrations(), `CREATE TABLE later (x); no such statement`))
+	_, err = open(ctx, path, append(migrations(), migration{script: `CREATE TABLE later (x); no such statement`}))
 	require.Error(t, err)
-	later, err := open(ctx, path, append(migrations(), `CREATE TABLE later (x)`))
+	later, err := open(ctx, path, append(migrations(), migration{script: `CREATE TABLE later (x)`}))
 	require.NoError(t, err, "a failed migration must leave nothing behind")
 	defer later.Close()
 	after, err := later.Facts(ctx)
@@ -82,4 +82,15 @@ func TestRemovedStoreTakesNoIntent(t *testing.T) {
 	require.NoError(t, os.Remove(path))
 	err := s.Append(t.Context(), "r", store.Change{Line: store.Line{Seq: 1, Text: []byte("x")}, Durable: true})
 	assert.ErrorContains(t, err, "removed or replaced")
+}
+
+func TestClaimsOfVersion1AreIndexed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "store.db")
+	old, err := open(t.Context(), path, migrations()[:1])
+	require.NoError(t, err)
+	for _, c := range storetest.OldClaims() {
+		require.NoError(t, old.exec(t.Context(), `INSERT INTO claims VALUES (?, ?, ?, ?, ?)`, c.Scope, c.Key, c.Run, c.Values, c.Verified))
+	}
+	require.NoError(t, old.Close())
+	storetest.Migrated(t, mustOpen(t, path))
 }

@@ -22,6 +22,7 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 	for name, test := range map[string]func(*testing.T, Opener){
 		"identity": identity, "one use of a nonce": nonceRace, "claims": claims, "lines": lines,
 		"append race": appendRace, "production": production, "runs": runs, "hold": hold,
+		"keys that look the same": sameLooks, "one claim on an appearance": appearanceRace, "keys that are alike": alike,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 	}
