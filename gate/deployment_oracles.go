@@ -67,6 +67,7 @@ type Paging struct {
 	Total       string `yaml:"total" doc:"The place of the count of all records, which is then checked."`
 	TotalHeader string `yaml:"total_header" doc:"The header that holds that count."`
 	None        bool   `yaml:"none" doc:"Says that there is one page, whatever the response seems to say."`
+	Disregard   string `yaml:"disregard" doc:"Places and headers, with commas between, that only look like signs of more records."`
 }
 
 func (o *Oracle) check() error {

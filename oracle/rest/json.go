@@ -40,7 +40,8 @@ func decode(body []byte) (any, error) {
 	return value, nil
 }
 
-// at returns the value at a dotted path, or nil. A name may itself hold dots.
+// at returns the value at a dotted path, or nil. A name may itself hold dots,
+// and a number picks from a list.
 func (a answer) at(path string) any {
 	value := a.body
 	for path != "" {
@@ -50,14 +51,21 @@ func (a answer) at(path string) any {
 		}
 		var name string
 		name, path, _ = strings.Cut(path, ".")
-		value = object[name]
+		list, _ := value.([]any)
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(list) {
+			value = list[i]
+		} else {
+			value = object[name]
+		}
 	}
 	return value
 }
 
 // text returns the scalar at a path, or "".
-func (a answer) text(path string) string {
-	switch v := a.at(path).(type) {
+func (a answer) text(path string) string { return scalar(a.at(path)) }
+
+func scalar(value any) string {
+	switch v := value.(type) {
 	case string:
 		return v
 	case json.Number:

@@ -1,12 +1,12 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,21 +50,27 @@ func (c *collection) listOnce(ctx context.Context, start *url.URL) (records []or
 	}
 	visited, contents, pageOf := map[string]bool{}, map[fingerprint]bool{}, map[fingerprint]int{}
 	total, empty := noTotal, 0
+	var first page
+	var denied *sign // a sign of more on the page before, where More said that there was none
 	for n := 1; ; n++ {
 		visited[address.String()] = true
 		p, err := c.page(ctx, address)
 		if err == nil && n == 1 {
+			first = p
 			err = c.checkFirstPage(ctx, start, p)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if n > 1 && p.total != total {
-			return nil, requestError(address, errMoved)
+			return nil, requestError(address, fmt.Errorf("%w, or its total counts one page only", errMoved))
+		}
+		if denied != nil && len(p.records) > 0 {
+			return nil, requestError(address, fmt.Errorf("%w, or its `more` is wrong: that is false, but %s, and there are", errMoved, denied.says))
 		}
 		total, records = p.total, append(records, p.records...)
-		next, err := c.next(p, n, len(records))
-		if err != nil {
+		var next *url.URL
+		if next, denied, err = c.advance(first, p, position{n, len(records)}); err != nil {
 			return nil, requestError(address, err)
 		}
 		if n > 1 || next != nil {
@@ -79,16 +85,18 @@ func (c *collection) listOnce(ctx context.Context, start *url.URL) (records []or
 			}
 			contents[content] = true
 			if c.overlaps(pageOf, p, n) {
-				return nil, requestError(address, fmt.Errorf("%w: page %d has a record of an earlier page, so another may be missing; sort the collection by its key", errMoved, n))
+				return nil, requestError(address,
+					fmt.Errorf("%w: page %d has a record of an earlier page, so another may be missing; sort the collection by its key", errMoved, n))
 			}
 		}
-		if next == nil {
+		if next == nil || total != noTotal && len(records) > total {
 			break
 		}
 		address = next
 	}
 	if total != noTotal && total != len(records) {
-		return nil, requestError(address, fmt.Errorf("the server counts %d records but sent %d; check the collection's paging", total, len(records)))
+		return nil, requestError(address, fmt.Errorf("the server counts %d records but sent %d; "+
+			"check the collection's paging, and its total at %q", total, len(records), cmp.Or(c.Paging.Total, c.Paging.TotalHeader)))
 	}
 	return records, nil
 }
@@ -178,24 +186,49 @@ func (c *collection) fill(p *page) (err error) {
 	return nil
 }
 
-// next returns the address of the page after the nth, or nil at the end.
-func (c *collection) next(p page, n, read int) (*url.URL, error) {
-	paging, more := c.Paging, false
+// advance returns the address of the page after p, or nil if the listing is whole.
+// Some APIs link to a next page even from the last. So where More denies a sign,
+// that sign is returned too, and the next page must turn out to be empty.
+func (c *collection) advance(first, p page, at position) (next *url.URL, denied *sign, err error) {
+	paging := c.Paging
 	if paging.None {
-		return nil, nil
+		return nil, nil, nil
 	}
-	if paging.More != "" {
-		var ok bool
-		if more, ok = p.at(paging.More).(bool); !ok {
-			return nil, fmt.Errorf("the answer has no true or false at %q; check the collection's paging", paging.More)
-		} else if !more {
-			return nil, nil
+	more, isFlag := p.at(paging.More).(bool)
+	if paging.More != "" && !isFlag {
+		return nil, nil, fmt.Errorf("the answer has no true or false at %q; check the collection's paging", paging.More)
+	}
+	if more || paging.More == "" {
+		if next, err = c.next(p, at, more); next != nil || err != nil {
+			return next, nil, err
 		}
 	}
-	exhausted := len(p.records) == 0 || read == p.total
+	if more {
+		return nil, nil, fmt.Errorf("%q in the answer says that there are more records, but not where; "+
+			"check the collection's paging", paging.More)
+	}
+	if p.total != noTotal && p.total != at.records {
+		return nil, nil, nil // the caller reports the difference
+	}
+	s, found := c.signOfMore(first, p, at)
+	if !found {
+		return nil, nil, nil
+	}
+	if paging.More != "" && len(p.records) > 0 {
+		if next, err = c.next(p, at, false); next != nil || err != nil {
+			return next, &s, err
+		}
+	}
+	return nil, nil, paging.unreadable(s)
+}
+
+// next returns where the paging leads from p, or nil.
+func (c *collection) next(p page, at position, more bool) (*url.URL, error) {
+	paging := c.Paging
+	exhausted := len(p.records) == 0 || c.totalReached(p, at)
 	switch {
-	case paging.Next != "" && p.text(paging.Next) != "":
-		return c.server.follow(p.address, p.text(paging.Next))
+	case paging.Next != "" && p.link(paging.Next) != "":
+		return c.server.follow(p.address, p.link(paging.Next))
 	case paging.Cursor != "":
 		if cursor := p.text(paging.Cursor); cursor != "" {
 			// Some servers end by handing back the cursor that they were given.
@@ -207,53 +240,16 @@ func (c *collection) next(p page, n, read int) (*url.URL, error) {
 	case paging.CursorParam != "" && !exhausted:
 		return withParam(p.address, paging.CursorParam, p.records[len(p.records)-1].Cell(c.Key[0]).Text), nil
 	case paging.PageParam != "" && !exhausted:
-		return withParam(p.address, paging.PageParam, c.pageNumber(n)), nil
+		return withParam(p.address, paging.PageParam, c.pageNumber(at.pages)), nil
 	case paging.OffsetParam != "" && !exhausted:
-		return withParam(p.address, paging.OffsetParam, strconv.Itoa(read)), nil
+		return withParam(p.address, paging.OffsetParam, strconv.Itoa(at.records)), nil
 	case paging.CursorParam+paging.PageParam+paging.OffsetParam != "" && !more:
 		return nil, nil
 	}
-	if link := nextLink(p.header.Values("Link")); link != "" {
+	if link := headerLink(p.header.Values("Link"), "next"); link != "" {
 		return c.server.follow(p.address, link)
 	}
-	if more {
-		return nil, errors.New("the answer says that there are more records, but not where; check the collection's paging")
-	}
-	if place := p.hintOfMore(read); place != "" && read != p.total {
-		return nil, fmt.Errorf("%q in the answer says that there are more records; set the collection's paging, to none if it has one page", place)
-	}
 	return nil, nil
-}
-
-// hintOfMore looks where APIs commonly say that a page is not the last, so that
-// paging that was left out or misspelled does not pass for a short collection.
-func (p page) hintOfMore(read int) string {
-	exceeds := func(count string) bool {
-		n, err := strconv.Atoi(count)
-		return err == nil && n > read && p.total == noTotal
-	}
-	if exceeds(p.header.Get("X-Total-Count")) {
-		return "X-Total-Count"
-	}
-	for _, parent := range []string{"", "links.", "_links.", "meta.", "paging.", "pagination."} {
-		for _, name := range []string{"next", "next.href", "next_page", "nextPage", "next_url", "next_cursor", "nextCursor",
-			"next_page_token", "nextPageToken", "nextRecordsUrl", "@odata.nextLink", "has_more", "hasMore"} {
-			if !slices.Contains([]string{"", "false", "0"}, p.text(parent+name)) {
-				return parent + name
-			}
-		}
-		for _, name := range []string{"total", "count", "total_count", "totalCount", "totalElements", "totalSize", "@odata.count"} {
-			if exceeds(p.text(parent + name)) {
-				return parent + name
-			}
-		}
-		for _, name := range []string{"last", "is_last", "isLast"} {
-			if p.text(parent+name) == "false" {
-				return parent + name
-			}
-		}
-	}
-	return ""
 }
 
 func (c *collection) pageNumber(pagesRead int) string {
@@ -261,22 +257,6 @@ func (c *collection) pageNumber(pagesRead int) string {
 		return strconv.Itoa(pagesRead)
 	}
 	return strconv.Itoa(pagesRead + 1)
-}
-
-var (
-	linkValue = regexp.MustCompile(`<([^>]*)>((?:"[^"]*"|[^<"])*)`)
-	linkRel   = regexp.MustCompile(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
-)
-
-// nextLink returns the target with the relation "next" in RFC 8288 headers.
-func nextLink(headers []string) string {
-	for _, link := range linkValue.FindAllStringSubmatch(strings.Join(headers, ","), -1) {
-		rel := linkRel.FindStringSubmatch(link[2])
-		if rel != nil && slices.Contains(strings.Fields(strings.ToLower(rel[1]+rel[2])), "next") {
-			return link[1]
-		}
-	}
-	return ""
 }
 
 // withParam sets one query parameter, and leaves the others as they were written.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign/countersign/oracle"
@@ -47,7 +48,8 @@ type Collection struct {
 }
 
 // Paging says how to reach the next page. Set at most one of Next, CursorParam,
-// PageParam and OffsetParam. With none, a Link header is followed.
+// PageParam and OffsetParam. With none, a Link header is followed. If the last
+// page shows any sign of more records, the collection is unreadable.
 type Paging struct {
 	// Next is the place of the next page's URL.
 	Next string
@@ -66,6 +68,18 @@ type Paging struct {
 	Total, TotalHeader string
 	// None says that there is one page, whatever the response seems to say.
 	None bool
+	// Disregard names places and headers, with commas between, that look like
+	// signs of more records but are not, such as a total that is an amount.
+	Disregard string
+}
+
+func (p Paging) disregards(place string) bool {
+	for name := range strings.SplitSeq(p.Disregard, ",") {
+		if place != "" && strings.EqualFold(strings.TrimSpace(name), place) {
+			return true
+		}
+	}
+	return false
 }
 
 // An Oracle reads the collections of one server, with GET requests only.
@@ -141,6 +155,19 @@ func (o *Oracle) Scan(ctx context.Context, visit oracle.Visitor) error {
 		}
 	}
 	return nil
+}
+
+// Warnings implements [oracle.Warner], from the configuration alone.
+func (o *Oracle) Warnings(context.Context) ([]string, error) {
+	var warnings []string
+	for _, name := range slices.Sorted(maps.Keys(o.collections)) {
+		p := o.collections[name].Paging
+		if !p.None && p.Next+p.CursorParam+p.PageParam+p.OffsetParam+p.More+p.Total+p.TotalHeader == "" {
+			warnings = append(warnings, fmt.Sprintf("the collection %q has no paging and no total, so records that the server leaves out "+
+				"without a sign go unwatched; set its paging, to `none: true` if one answer always holds every record", name))
+		}
+	}
+	return warnings, nil
 }
 
 // Close implements [oracle.Oracle]. The client remains the caller's.

@@ -75,6 +75,10 @@ func (s *server) request(ctx context.Context, address *url.URL) (answer, error) 
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, s.maxBytes+1))
 
+	// A 404 may be old too, so this comes before the status.
+	if err := checkFresh(response.Header); err != nil {
+		return answer{}, err
+	}
 	code := response.StatusCode
 	status := strings.TrimSpace(fmt.Sprint("status ", code, " ", http.StatusText(code)))
 	switch {
@@ -84,6 +88,8 @@ func (s *server) request(ctx context.Context, address *url.URL) (answer, error) 
 		return answer{}, fmt.Errorf("%s; check the oracle's credentials", status)
 	case code == http.StatusBadRequest || code == http.StatusUnprocessableEntity:
 		return answer{}, fmt.Errorf("%s; %w", status, errBadRequest)
+	case code == http.StatusPartialContent:
+		return answer{}, fmt.Errorf("%s, so there are more records; ask for pages that the server answers with 200, by %s", status, byNumber)
 	case code/100 == 3:
 		return answer{}, fmt.Errorf("%s, a redirect; check the oracle's credentials and the collection's path", status)
 	case code != http.StatusOK:
