@@ -43,8 +43,9 @@ type Request struct {
 	JSON []byte
 	Form url.Values
 	CSRF *CSRF
-	// Ack and Refused read the response. By default 2xx acknowledges, and 4xx
-	// other than 408 refuses. A given test that holds outranks the other's default.
+	// Ack and Refused read the response. By default 2xx acknowledges, and a 4xx
+	// that can only mean "nothing was done" refuses: not 408, 499, or a 409 that may
+	// mean "still in progress". A given test that holds outranks the other's default.
 	// If both are given and hold, or one fails, the delivery is unknown.
 	Ack, Refused func(Response) (bool, error)
 }
@@ -108,7 +109,7 @@ func (c *Client) send(ctx context.Context, r Request) (actuate.Delivery, string)
 	}
 	// The server's own reason phrase is left out: it could hold anything.
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", answer.Status, http.StatusText(answer.Status)))
-	delivery, err := r.classify(answer)
+	delivery, err := r.classify(write, answer)
 	switch {
 	case err != nil:
 		return actuate.Unknown, status + ", but " + err.Error()

@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/actuate/internal/doubt"
 	"github.com/countersign/countersign/internal/web"
 )
 
 // classify says what an answer claims. With an error, the delivery is unknown.
-func (r Request) classify(answer web.Answer) (actuate.Delivery, error) {
+func (r Request) classify(write web.Write, answer web.Answer) (actuate.Delivery, error) {
 	// The defaults need only the status, but half a body could mislead a test.
 	if answer.BodyErr != nil && (r.Ack != nil || r.Refused != nil) {
 		return actuate.Unknown, answer.BodyErr
@@ -34,7 +35,14 @@ func (r Request) classify(answer web.Answer) (actuate.Delivery, error) {
 		return actuate.Refused, nil
 	case r.Ack == nil && answer.Status/100 == 2:
 		return actuate.Acknowledged, nil
-	case r.Refused == nil && answer.Status/100 == 4 && answer.Status != http.StatusRequestTimeout:
+	case r.Refused == nil && answer.Status/100 == 4:
+		sent := doubt.Request{URL: write.URL.String(), Header: answer.SentHeader, Body: write.JSON}
+		if write.Form != nil {
+			sent.Body = []byte(write.Form.Encode())
+		}
+		if why := doubt.About(sent, answer.Status, answer.Header); why != "" {
+			return actuate.Unknown, errors.New(why + explanation(answer))
+		}
 		return actuate.Refused, nil
 	}
 	return actuate.Unknown, nil

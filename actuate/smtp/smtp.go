@@ -132,7 +132,9 @@ func (c *Client) send(ctx context.Context, m Mail) (actuate.Delivery, error) {
 	}
 	if err := data.Close(); err != nil {
 		// A 4xx here can come from a relay that lost its own next hop's answer.
-		if reply, ok := errors.AsType[*gosmtp.SMTPError](err); ok && reply.Code/100 == 5 {
+		// 500 to 504 are about a command, so the server may have ended the data earlier.
+		// Codes from 560 have no standard meaning.
+		if reply, ok := errors.AsType[*gosmtp.SMTPError](err); ok && reply.Code > 504 && reply.Code < 560 {
 			return actuate.Refused, err
 		}
 		return actuate.Unknown, fmt.Errorf("after the mail was sent: %w", err)

@@ -55,6 +55,8 @@ func (s *session) Data(r io.Reader) (err error) {
 	switch s.mail.recipients[len(s.mail.recipients)-1] {
 	case "spam@example.com":
 		return &gosmtp.SMTPError{Code: 554, Message: "rejected"}
+	case "confused@example.com":
+		return &gosmtp.SMTPError{Code: 500, Message: "command not recognized"}
 	case "later@example.com":
 		return &gosmtp.SMTPError{Code: 451, Message: "next hop timed out"}
 	case "lost@example.com":
@@ -126,6 +128,7 @@ func TestDeliveryIsTruthful(t *testing.T) {
 	}{
 		{"nobody@example.com", actuate.Refused, 0},
 		{"spam@example.com", actuate.Refused, 0},
+		{"confused@example.com", actuate.Unknown, 0},
 		{"later@example.com", actuate.Unknown, 0},
 		{"hangup@example.com", actuate.NotSent, 0},
 		{"a@example.com, b@example.com", actuate.NotSent, 0},

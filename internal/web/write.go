@@ -33,6 +33,8 @@ type Answer struct {
 	Body   []byte
 	// BodyErr is set when Body is incomplete.
 	BodyErr error
+	// SentHeader is the request's header, with all that the target's settings added.
+	SentHeader http.Header
 }
 
 // SendOnce sends w and follows no redirect. If sent is false, no byte of w left
@@ -76,7 +78,7 @@ func (s *Session) SendOnce(ctx context.Context, w Write) (answer Answer, sent bo
 	defer resp.Body.Close()
 	s.keepCookies(req.URL, resp)
 	s.dropIfExpired(g, resp)
-	answer = Answer{Status: resp.StatusCode, Header: resp.Header}
+	answer = Answer{Status: resp.StatusCode, Header: resp.Header, SentHeader: req.Header}
 	answer.Body, answer.BodyErr = readBody(resp)
 	return answer, true, nil
 }
