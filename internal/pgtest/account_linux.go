@@ -24,9 +24,9 @@ func handOver(paths ...string) (account, error) {
 	return account{&syscall.Credential{Uid: nobody, Gid: nobody}}, nil
 }
 
-// adopt also has the kernel end the server if the test binary is killed.
-func (a account) adopt(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: a.credential, Pdeathsig: syscall.SIGQUIT}
+// adopt also has the kernel send the process a signal if the test binary is killed.
+func (a account) adopt(cmd *exec.Cmd, end syscall.Signal) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: a.credential, Pdeathsig: end}
 }
 
 func quit(p *os.Process) { _ = p.Signal(syscall.SIGQUIT) }

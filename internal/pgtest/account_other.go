@@ -13,7 +13,7 @@ type account struct{}
 
 func handOver(...string) (account, error) { return account{}, nil }
 
-func (account) adopt(*exec.Cmd) {}
+func (account) adopt(*exec.Cmd, syscall.Signal) {}
 
 func quit(p *os.Process) {
 	if p.Signal(syscall.SIGQUIT) != nil {

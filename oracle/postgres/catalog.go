@@ -33,22 +33,27 @@ type catalog struct {
 	relations []*relation
 	tables    []*table
 	byName    map[string]*table
-	// byPart finds a table by the name under which the feed reports it, or one
-	// of its partitions.
-	byPart map[string]*table
+	// byPart finds tables by the name under which the feed reports one of their
+	// parts. Only an heir of several tables is a part of more than one.
+	byPart map[string][]*table
 }
 
 // A relation is a row of sql/relations.sql.
 type relation struct {
+	OID                uint32
 	Schema, Name, Kind string
 	Columns            []column
 	Key                []string
 	Definition         string
-	// Parts is the table itself and all its partitions.
+	// Parts is the table itself, and all its partitions or merged heirs.
 	Parts []part
 	// Filtered is set if row-level security hides rows from the role.
 	Filtered bool
 	Writable bool
+
+	// Of the tables that inherit from it, the separate ones are surfaces of their
+	// own, and the merged ones have their rows in this surface.
+	separateHeirs, mergedHeirs []string
 }
 
 type part struct {
@@ -75,8 +80,8 @@ func (d *database) knownCatalog() *catalog {
 }
 
 func (d *database) currentCatalog(ctx context.Context) (c *catalog, err error) {
-	err = d.snapshot(ctx, func(tx pgx.Tx) error {
-		c, err = d.describe(ctx, tx)
+	err = d.transact(ctx, pgx.RepeatableRead, func(conn *pgx.Conn) error {
+		c, err = d.describe(ctx, conn)
 		return err
 	})
 	return c, err
@@ -84,15 +89,15 @@ func (d *database) currentCatalog(ctx context.Context) (c *catalog, err error) {
 
 // describe returns the catalog of a snapshot. It reads the definitions only if
 // their fingerprint is new.
-func (d *database) describe(ctx context.Context, tx pgx.Tx) (*catalog, error) {
-	c := &catalog{byName: map[string]*table{}, byPart: map[string]*table{}}
-	if err := tx.QueryRow(ctx, fingerprintSQL).Scan(&c.fingerprint); err != nil {
+func (d *database) describe(ctx context.Context, conn *pgx.Conn) (*catalog, error) {
+	c := &catalog{byName: map[string]*table{}, byPart: map[string][]*table{}}
+	if err := conn.QueryRow(ctx, fingerprintSQL).Scan(&c.fingerprint); err != nil {
 		return nil, err
 	}
 	if known := d.knownCatalog(); known != nil && known.fingerprint == c.fingerprint {
 		return known, nil
 	}
-	if err := c.load(ctx, tx, d.config); err != nil {
+	if err := c.load(ctx, conn, d.config); err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
@@ -101,32 +106,35 @@ func (d *database) describe(ctx context.Context, tx pgx.Tx) (*catalog, error) {
 	return c, nil
 }
 
-func (c *catalog) load(ctx context.Context, tx pgx.Tx, config Config) error {
-	schemas, err := watchedSchemas(ctx, tx, config.Schemas)
+func (c *catalog) load(ctx context.Context, conn *pgx.Conn, config Config) error {
+	schemas, err := watchedSchemas(ctx, conn, config.Schemas)
 	if err != nil {
 		return err
 	}
-	rows, _ := tx.Query(ctx, relationsSQL, schemas)
+	rows, _ := conn.Query(ctx, relationsSQL, schemas)
 	if c.relations, err = pgx.CollectRows(rows, pgx.RowTo[*relation]); err != nil {
+		return err
+	}
+	if err := placeHeirs(ctx, conn, c.relations); err != nil {
 		return err
 	}
 	for _, r := range c.relations {
 		if t := r.table(); t != nil {
 			c.tables = append(c.tables, t)
 			for _, p := range r.Parts {
-				c.byPart[p.Name] = t
+				c.byPart[p.Name] = append(c.byPart[p.Name], t)
 			}
 		}
 	}
 	var definitions string
-	if err := tx.QueryRow(ctx, definitionsSQL, schemas).Scan(&definitions); err != nil {
+	if err := conn.QueryRow(ctx, definitionsSQL, schemas).Scan(&definitions); err != nil {
 		return err
 	}
 	if definitions != "" {
 		c.tables = append(c.tables, newTable(oracle.Surface{Name: definitionsSurface, Schema: definitions}, "(SELECT WHERE false) nothing", nil))
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Queries)) {
-		t, err := describeQuery(ctx, tx, name, config.Queries[name])
+		t, err := describeQuery(ctx, conn, name, config.Queries[name])
 		if err != nil {
 			return fmt.Errorf("query %q: %w", name, err)
 		}
@@ -141,8 +149,8 @@ func (c *catalog) load(ctx context.Context, tx pgx.Tx, config Config) error {
 	return nil
 }
 
-func watchedSchemas(ctx context.Context, tx pgx.Tx, chosen []string) ([]string, error) {
-	rows, _ := tx.Query(ctx, "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' ORDER BY 1")
+func watchedSchemas(ctx context.Context, conn *pgx.Conn, chosen []string) ([]string, error) {
+	rows, _ := conn.Query(ctx, "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' ORDER BY 1")
 	all, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil || len(chosen) == 0 {
 		return all, err
@@ -155,17 +163,17 @@ func watchedSchemas(ctx context.Context, tx pgx.Tx, chosen []string) ([]string, 
 	return chosen, nil
 }
 
+func (r *relation) watched() bool {
+	return r.Kind != "foreign" && slices.ContainsFunc(r.Columns, func(c column) bool { return c.Readable })
+}
+
 // table returns nil if the relation cannot be watched.
 func (r *relation) table() *table {
-	readable := slices.DeleteFunc(slices.Clone(r.Columns), func(c column) bool { return !c.Readable })
-	if len(readable) == 0 || r.Kind == "foreign" {
+	if !r.watched() {
 		return nil
 	}
-	source := pgx.Identifier{r.Schema, r.Name}.Sanitize()
-	if r.Kind != "partitioned" {
-		source = "ONLY " + source // a table that inherits is a surface of its own
-	}
-	t := newTable(oracle.Surface{Name: r.surface(), Schema: r.Definition}, source, readable)
+	readable := slices.DeleteFunc(slices.Clone(r.Columns), func(c column) bool { return !c.Readable })
+	t := newTable(oracle.Surface{Name: r.surface(), Schema: r.Definition}, r.source(), readable)
 	t.relation = r
 	if !slices.ContainsFunc(r.Key, func(name string) bool { return !slices.Contains(t.Columns, name) }) {
 		t.Key = r.Key
@@ -181,9 +189,9 @@ func (r *relation) table() *table {
 	return t
 }
 
-func describeQuery(ctx context.Context, tx pgx.Tx, name string, q oracle.Query) (*table, error) {
+func describeQuery(ctx context.Context, conn *pgx.Conn, name string, q oracle.Query) (*table, error) {
 	source := "(\n" + strings.TrimRight(q.SQL, "; \t\r\n") + "\n) query"
-	description, err := tx.Conn().PgConn().Prepare(ctx, "", "SELECT * FROM "+source, nil)
+	description, err := conn.PgConn().Prepare(ctx, "", "SELECT * FROM "+source, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%w; it must be one SELECT statement", err)
 	}

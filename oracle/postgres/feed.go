@@ -38,6 +38,8 @@ type feed struct {
 	feedMu sync.Mutex
 	conn   *pgx.Conn
 	slot   string
+	// pooled is set if a pooler stands between conn and its session.
+	pooled bool
 	// since is the catalog of the previous call.
 	since *catalog
 	// early holds what was in the log before its commit became visible.
@@ -48,21 +50,28 @@ func (f *feed) start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, slotWait)
 	defer cancel()
 	config := f.pool.Config().ConnConfig
-	config.RuntimeParams["synchronous_commit"] = "local"
-	config.RuntimeParams["standard_conforming_strings"] = "on"
 	// Hanging up would leave the server waiting, and holding the slot.
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: 5 * time.Second}
 	}
-	if f.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+	err = f.watchdog.connect(ctx, func(ctx context.Context) (err error) {
+		f.conn, err = pgx.ConnectConfig(ctx, config)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	f.slot, f.early = "countersign_"+strings.ToLower(rand.Text()), nil
-	if _, err = f.conn.Exec(ctx, "SELECT pg_create_logical_replication_slot($1, 'test_decoding', true)", f.slot); err != nil {
+	err = f.inSession(ctx, func() error {
+		f.pooled = socketOf(f.conn).pid.Load() != int64(f.conn.PgConn().PID())
+		_, err := f.conn.Exec(ctx, "SELECT pg_create_logical_replication_slot($1, 'test_decoding', true)", f.slot)
+		return err
+	})
+	if err == nil {
+		f.since, err = f.currentCatalog(ctx)
+	} else if !errors.Is(err, errSilent) {
 		err = fmt.Errorf("start the change feed: %w; it needs wal_level=logical, a role with REPLICATION, a free slot, "+
 			"and the write transactions that are open to end", err)
-	} else {
-		f.since, err = f.currentCatalog(ctx)
 	}
 	if err != nil {
 		f.stop()
@@ -70,24 +79,54 @@ func (f *feed) start(ctx context.Context) (err error) {
 	return err
 }
 
+// inSession commits one transaction in the session that holds the slot.
+//
+// Behind a pooler it begins the next one in the same breath. A session that is
+// in a transaction is not lent to another client, and is ended when its own
+// client goes. Otherwise the slot would outlive a killed runner, and hold back
+// the log. Between calls that transaction has no snapshot and no lock.
+func (f *feed) inSession(ctx context.Context, do func() error) error {
+	settings := f.settings + "SET LOCAL synchronous_commit = local; SET LOCAL idle_in_transaction_session_timeout = 0; "
+	return f.watchdog.guard(f.conn, func() (err error) {
+		if f.conn.PgConn().TxStatus() == 'I' {
+			err = begin(ctx, f.conn, pgx.ReadCommitted, settings)
+		}
+		if err == nil {
+			err = do()
+		}
+		if err == nil && f.pooled {
+			_, err = f.conn.Exec(ctx, "COMMIT AND CHAIN; "+settings)
+		} else if err == nil {
+			_, err = f.conn.Exec(ctx, "COMMIT")
+		}
+		return err
+	})
+}
+
 // stop drops the slot itself, so that it is gone when stop returns.
 func (f *feed) stop() {
 	if f.conn == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	_, _ = f.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", f.slot) // or it goes with the session
-	_ = f.conn.Close(ctx)
+	ctx := context.Background()
+	_ = f.watchdog.guard(f.conn, func() error {
+		if f.watchdog.state().Err() == nil {
+			_, _ = f.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", f.slot) // or it goes with the session
+		}
+		return f.conn.Close(ctx)
+	})
 	f.conn = nil
 }
 
 // Close implements [oracle.Oracle].
 func (f *feed) Close() error {
-	f.feedMu.Lock()
-	defer f.feedMu.Unlock()
-	f.stop()
-	return f.database.Close()
+	f.watchdog.close(func() {
+		f.feedMu.Lock()
+		defer f.feedMu.Unlock()
+		f.stop()
+		f.pool.Close()
+	})
+	return nil
 }
 
 // Touched implements [oracle.Feed].
@@ -103,13 +142,23 @@ func (f *feed) Touched(ctx context.Context) ([]oracle.Touch, error) {
 		f.stop()
 	}
 	if err := f.start(ctx); err != nil {
+		if errors.Is(err, errSilent) {
+			return nil, f.failed(ctx, err)
+		}
 		return nil, f.failed(ctx, errors.Join(lost, err))
 	}
 	return []oracle.Touch{{Everything: true}}, nil
 }
 
 func (f *feed) poll(ctx context.Context) ([]oracle.Touch, error) {
-	visible, err := f.flush(ctx)
+	if f.watchdog.state().Err() != nil {
+		return nil, f.watchdog.silent() // rather than wait out another silence on this connection
+	}
+	var visible visibility
+	err := f.inSession(ctx, func() (err error) {
+		visible, err = f.flush(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +166,11 @@ func (f *feed) poll(ctx context.Context) ([]oracle.Touch, error) {
 	if err != nil {
 		return nil, err
 	}
-	logged, err := f.decode(ctx, now)
+	var logged []oracle.Touch
+	err = f.inSession(ctx, func() (err error) {
+		logged, err = f.decode(ctx, now)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -181,11 +234,12 @@ func (f *feed) decode(ctx context.Context, c *catalog) ([]oracle.Touch, error) {
 		if !ok {
 			touches = append(touches, oracle.Touch{Everything: true, Transaction: transaction})
 		}
+		var tables []*table
 		for _, name := range change.tables {
-			t := c.byPart[name]
-			if t == nil {
-				continue // not watched, or renamed, which the catalog shows
-			}
+			// There is none if it is not watched, or was renamed, which the catalog shows.
+			tables = append(tables, c.byPart[name]...)
+		}
+		for _, t := range tables {
 			keys := t.keysOf(change)
 			if named[t] += len(keys); len(keys) > 0 && named[t] <= maxKeys {
 				for _, key := range keys {

@@ -3,11 +3,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +21,9 @@ import (
 	"github.com/countersign/countersign/oracle"
 )
 
+//go:embed sql/version.sql
+var versionSQL string
+
 // Config says which database to read.
 type Config struct {
 	// URL is a connection string in either of libpq's forms.
@@ -29,11 +34,17 @@ type Config struct {
 	Queries map[string]oracle.Query
 	// Feed makes the oracle an [oracle.Feed], by logical decoding.
 	Feed bool
+	// MaxSilence is how long the server may send nothing before a call fails: 10 s
+	// by default. A query that the server shows to be running has 30 times as long.
+	MaxSilence time.Duration
 }
 
 type database struct {
-	config Config
-	pool   *pgxpool.Pool
+	config   Config
+	pool     *pgxpool.Pool
+	watchdog *watchdog
+	// settings are the statements that open each transaction.
+	settings string
 	// name says which database an error is about, without the password.
 	name        string
 	connections atomic.Int64
@@ -51,21 +62,15 @@ func Open(ctx context.Context, c Config) (oracle.Oracle, error) {
 		return nil, errors.New("the PostgreSQL address cannot be used; write it as postgres://user:password@host/database, and check any files that it names")
 	}
 	conn := config.ConnConfig
-	if conn.ConnectTimeout == 0 {
-		conn.ConnectTimeout = 10 * time.Second
+	conn.RuntimeParams["application_name"] = "countersign oracle"
+	// A prepared statement would be lost to a pooler, and would fail once after each change of a column's type.
+	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
+	d := &database{
+		config: c, name: fmt.Sprintf("PostgreSQL database %s on %s:%d", conn.Database, conn.Host, conn.Port),
+		settings: settingsFor(conn), watchdog: newWatchdog(conn, cmp.Or(max(c.MaxSilence, 0), defaultSilence)),
 	}
-	maps.Copy(conn.RuntimeParams, map[string]string{
-		"application_name":              "countersign oracle",
-		"default_transaction_read_only": "on",
-		// Makes a read fail that a policy would silently shorten.
-		"row_security": "off",
-		"lock_timeout": "10s",
-		"jit":          "off",
-		// One spelling of each value, whatever the server's defaults.
-		"client_encoding": "UTF8", "DateStyle": "ISO, YMD", "IntervalStyle": "iso_8601", "TimeZone": "UTC",
-		"bytea_output": "hex", "extra_float_digits": "3",
-	})
-	d := &database{config: c, name: fmt.Sprintf("PostgreSQL database %s on %s:%d", conn.Database, conn.Host, conn.Port)}
+	// The pool's own ping would wait unwatched. A dead connection shows when its transaction begins.
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	config.AfterConnect = func(context.Context, *pgx.Conn) error {
 		d.connections.Add(1)
 		return nil
@@ -78,7 +83,7 @@ func Open(ctx context.Context, c Config) (oracle.Oracle, error) {
 	}
 	f := &feed{database: d}
 	if err := f.start(ctx); err != nil {
-		d.pool.Close()
+		d.Close()
 		return nil, d.failed(ctx, err)
 	}
 	return f, nil
@@ -101,8 +106,8 @@ func (d *database) Surfaces(ctx context.Context) ([]oracle.Surface, error) {
 // scan saw, and looks again only if they fail it.
 func (d *database) Find(ctx context.Context, surface string, where []oracle.Term) ([]oracle.Record, error) {
 	if known := d.knownCatalog(); known != nil {
-		if found, err := d.find(ctx, known, surface, where); err == nil {
-			return found, nil
+		if found, err := d.find(ctx, known, surface, where); err == nil || errors.Is(err, errSilent) {
+			return found, d.failed(ctx, err)
 		}
 	}
 	c, err := d.currentCatalog(ctx)
@@ -123,19 +128,30 @@ func (d *database) find(ctx context.Context, c *catalog, surface string, where [
 		return nil, err
 	}
 	var found []oracle.Record
-	read := func(q querier) error {
-		return t.read(ctx, q, query, args, func(r oracle.Record) {
-			if oracle.Matches(r, where) {
-				found = append(found, slices.Clone(r))
-			}
-		})
-	}
-	if t.relation == nil {
-		// Whatever a named query does to its session is rolled back.
-		err = d.snapshot(ctx, func(tx pgx.Tx) error { return read(tx) })
-	} else {
-		err = read(d.pool)
-	}
+	// Under repeatable read, a table that is rewritten while the query waits for it would look empty.
+	err = d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error {
+		matching := func(query string) (records []oracle.Record, err error) {
+			err = t.read(ctx, conn, query, args, func(r oracle.Record) {
+				if oracle.Matches(r, where) {
+					records = append(records, slices.Clone(r))
+				}
+			})
+			return records, err
+		}
+		if t.relation == nil || len(t.relation.separateHeirs) == 0 {
+			found, err = matching(query)
+			return err
+		}
+		withHeirs := t.selectFrom(t.relation.identifier()) + strings.TrimPrefix(query, t.selectAll)
+		if found, err = matching(withHeirs); err != nil || len(found) == 0 {
+			return err
+		}
+		own, err := matching(query)
+		if err == nil && len(own) < len(found) {
+			return t.relation.heldByHeir()
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -144,8 +160,8 @@ func (d *database) find(ctx context.Context, c *catalog, surface string, where [
 
 // Scan implements [oracle.Oracle], in one read-only snapshot.
 func (d *database) Scan(ctx context.Context, visit oracle.Visitor) error {
-	return d.failed(ctx, d.snapshot(ctx, func(tx pgx.Tx) error {
-		c, err := d.describe(ctx, tx)
+	return d.failed(ctx, d.transact(ctx, pgx.RepeatableRead, func(conn *pgx.Conn) error {
+		c, err := d.describe(ctx, conn)
 		if err != nil {
 			return err
 		}
@@ -155,7 +171,7 @@ func (d *database) Scan(ctx context.Context, visit oracle.Visitor) error {
 			if take == nil {
 				continue
 			}
-			if err := t.read(ctx, tx, t.selectAll, nil, take); err != nil {
+			if err := t.read(ctx, conn, t.selectAll, nil, take); err != nil {
 				return err
 			}
 			if t.relation != nil {
@@ -164,15 +180,15 @@ func (d *database) Scan(ctx context.Context, visit oracle.Visitor) error {
 				}
 			}
 		}
-		return checkNotRewritten(ctx, tx, read)
+		return checkNotRewritten(ctx, conn, read)
 	}))
 }
 
 // checkNotRewritten closes a hole in snapshots: a table that is truncated or
 // rewritten after one is taken looks empty in it.
-func checkNotRewritten(ctx context.Context, tx pgx.Tx, tables []uint32) error {
+func checkNotRewritten(ctx context.Context, conn *pgx.Conn, tables []uint32) error {
 	var rewritten *string
-	err := tx.QueryRow(ctx, `SELECT min(relname::text) FROM pg_class
+	err := conn.QueryRow(ctx, `SELECT min(relname::text) FROM pg_class
 		WHERE oid = ANY($1) AND relfilenode <> 0 AND relfilenode IS DISTINCT FROM pg_relation_filenode(oid)`, tables).Scan(&rewritten)
 	if err == nil && rewritten != nil {
 		return fmt.Errorf("table %q was truncated or rewritten during the scan", *rewritten)
@@ -180,13 +196,11 @@ func checkNotRewritten(ctx context.Context, tx pgx.Tx, tables []uint32) error {
 	return err
 }
 
-// Version implements [oracle.Versioner]. The server's snapshot changes whenever
-// a transaction that wrote ends. A new connection may be to a restarted server.
+// Version implements [oracle.Versioner]. A new connection may be to another server.
 func (d *database) Version(ctx context.Context) (string, error) {
 	var token string
-	err := d.pool.QueryRow(ctx, "SELECT concat(pg_current_snapshot(), ' ', pg_last_wal_replay_lsn())").Scan(&token)
+	err := d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error { return conn.QueryRow(ctx, versionSQL).Scan(&token) })
 	if err != nil {
-		d.pool.Reset()
 		return "", d.failed(ctx, err)
 	}
 	return fmt.Sprint(d.connections.Load(), " ", token), nil
@@ -194,23 +208,8 @@ func (d *database) Version(ctx context.Context) (string, error) {
 
 // Close implements [oracle.Oracle].
 func (d *database) Close() error {
-	d.pool.Close()
+	d.watchdog.close(d.pool.Close)
 	return nil
-}
-
-func (d *database) snapshot(ctx context.Context, read func(pgx.Tx) error) error {
-	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-	tx, err := d.pool.BeginTx(ctx, options)
-	if err != nil && ctx.Err() == nil {
-		// After a restart of the server, every idle connection is dead.
-		d.pool.Reset()
-		tx, err = d.pool.BeginTx(ctx, options)
-	}
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback(ctx) }() // if it fails, the pool drops the connection
-	return read(tx)
 }
 
 func (d *database) failed(ctx context.Context, err error) error {

@@ -79,6 +79,8 @@ func TestOracle(t *testing.T) {
 		"one snapshot": oneSnapshot, "grants": grants, "queries": queries, "bad addresses": badAddresses,
 		"feed names records": feedNamesRecords, "feed covers its gaps": feedCoversItsGaps, "feed leaves no slot": feedLeavesNoSlot,
 		"feed waits for visibility": feedWaitsForVisibility, "restart": restart,
+		"heirs with surfaces": heirsWithSurfaces, "heirs without surfaces": heirsWithoutSurfaces, "stray partitions": strayPartitions,
+		"foreign parts": foreignParts, "large objects": largeObjects, "rewrite during a read": rewriteDuringFind,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}

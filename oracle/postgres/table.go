@@ -34,25 +34,26 @@ type column struct {
 	Textual, Readable, Generated, Computed bool
 }
 
-type querier interface {
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-}
-
 func newTable(surface oracle.Surface, source string, columns []column) *table {
 	t := &table{Surface: surface, columns: columns}
-	var selected []string
 	for _, c := range columns {
 		t.Columns = append(t.Columns, c.Name)
-		selected = append(selected, c.expression())
 	}
-	t.selectAll = "SELECT " + strings.Join(selected, ", ") + " FROM " + source
+	t.selectAll = t.selectFrom(source)
 	return t
 }
 
+func (t *table) selectFrom(source string) string {
+	var selected []string
+	for _, c := range t.columns {
+		selected = append(selected, c.expression())
+	}
+	return "SELECT " + strings.Join(selected, ", ") + " FROM " + source
+}
+
 // read takes every value as the server's own text, so that none is rounded.
-func (t *table) read(ctx context.Context, q querier, query string, args []any, take func(oracle.Record)) error {
-	// A cached statement would fail once after each change of a column's type.
-	rows, _ := q.Query(ctx, query, append([]any{pgx.QueryExecModeExec}, args...)...)
+func (t *table) read(ctx context.Context, conn *pgx.Conn, query string, args []any, take func(oracle.Record)) error {
+	rows, _ := conn.Query(ctx, query, args...)
 	defer rows.Close()
 	record := make(oracle.Record, len(t.columns))
 	for rows.Next() {

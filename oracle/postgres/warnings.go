@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Warnings implements [oracle.Warner].
@@ -14,13 +17,16 @@ func (d *database) Warnings(ctx context.Context) ([]string, error) {
 		return nil, d.failed(ctx, err)
 	}
 	var role string
-	var superuser, standby bool
-	err = d.pool.QueryRow(ctx, "SELECT current_user, current_setting('is_superuser')::bool, pg_is_in_recovery()").Scan(&role, &superuser, &standby)
+	var superuser, standby, largeObjects bool
+	err = d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, `SELECT current_user, current_setting('is_superuser')::bool, pg_is_in_recovery(),
+			EXISTS (SELECT FROM pg_largeobject_metadata)`).Scan(&role, &superuser, &standby, &largeObjects)
+	})
 	if err != nil {
 		return nil, d.failed(ctx, err)
 	}
 
-	var writable, unseen, hidden, filtered, unlogged, keyless []string
+	var writable, unseen, hidden, filtered, unlogged, keyless, parents, merged []string
 	for _, r := range c.relations {
 		name := r.surface()
 		if r.Writable {
@@ -31,7 +37,12 @@ func (d *database) Warnings(ctx context.Context) ([]string, error) {
 			unseen = append(unseen, name)
 			continue
 		}
+		if len(r.separateHeirs) > 0 {
+			parents = append(parents, name)
+		}
+		merged = append(merged, r.mergedHeirs...)
 		for _, col := range r.Columns {
+			largeObjects = largeObjects || col.Type == pgtype.OIDOID
 			if !col.Readable {
 				hidden = append(hidden, name+"."+col.Name)
 			}
@@ -46,6 +57,12 @@ func (d *database) Warnings(ctx context.Context) ([]string, error) {
 		}
 	}
 
+	merged = slices.Compact(slices.Sorted(slices.Values(merged)))
+	unseen = slices.DeleteFunc(unseen, func(name string) bool {
+		_, found := slices.BinarySearch(merged, name)
+		return found
+	})
+
 	var warnings []string
 	warn := func(names []string, format string) {
 		if len(names) > 0 {
@@ -55,21 +72,32 @@ func (d *database) Warnings(ctx context.Context) ([]string, error) {
 	if superuser {
 		warn([]string{role}, "the role %s is a superuser and could write; give the oracle a role that can only SELECT")
 	} else {
-		const shown = 10
-		if len(writable) > shown {
-			writable = append(writable[:shown:shown], fmt.Sprintf("and %d more", len(writable)-shown))
-		}
-		warn(writable, "the role could write to %s; give the oracle a role that can only SELECT")
+		warn(firstFew(writable), "the role could write to %s; give the oracle a role that can only SELECT")
 	}
 	if standby {
 		warnings = append(warnings, "the server is a standby and may lag behind what was committed; point the oracle at the primary")
 	}
+	if largeObjects {
+		warnings = append(warnings, "large objects are not watched: a column that refers to one is, but its content could change unseen")
+	}
 	warn(unseen, "these tables are not watched, because the role cannot see them or they are foreign: %s")
 	warn(hidden, "these columns are not watched, because the role cannot see them: %s")
+	warn(merged, "these tables are watched as rows of the table that they inherit from, and only in the columns that they inherit: %s")
+	warn(parents, "a read of these tables fails if it matches a row of a table that inherits from them; "+
+		"name the table that holds the record: %s")
 	warn(filtered, "row-level security makes these tables unreadable; give the role BYPASSRLS, or ignore them: %s")
-	warn(unlogged, "the change feed does not cover these unlogged tables and materialized views, so every audit reads them whole: %s")
+	warn(unlogged, "the change feed does not cover these unlogged or partly foreign tables and materialized views, "+
+		"so every audit reads them whole: %s")
 	warn(keyless, "the change feed has no primary key for these tables, so an audit reads one whole after any change to it: %s")
 	return warnings, nil
+}
+
+func firstFew(names []string) []string {
+	const shown = 10
+	if len(names) <= shown {
+		return names
+	}
+	return append(names[:shown:shown], fmt.Sprintf("and %d more", len(names)-shown))
 }
 
 // logged reports whether the feed hears of every change to the table.
@@ -77,7 +105,9 @@ func (t *table) logged() bool {
 	return t.relation == nil || !slices.ContainsFunc(t.relation.Parts, func(p part) bool { return !p.Logged })
 }
 
-// keyed reports whether the feed can say which record a change was to.
+// keyed reports whether the feed can say which record a change was to. A
+// primary key does not hold across the tables that inherit.
 func (t *table) keyed() bool {
-	return len(t.Key) > 0 && !slices.ContainsFunc(t.relation.Parts, func(p part) bool { return !p.Keyed })
+	return len(t.Key) > 0 && len(t.relation.separateHeirs) == 0 &&
+		!slices.ContainsFunc(t.relation.Parts, func(p part) bool { return !p.Keyed })
 }

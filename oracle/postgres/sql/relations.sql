@@ -1,12 +1,15 @@
 -- One JSON object for each table in the schemas $1. A partition is described as
--- part of its root table.
+-- part of its highest ancestor in those schemas.
 WITH RECURSIVE base_type (oid, base) AS (
     SELECT oid, oid FROM pg_type WHERE typtype <> 'd'
     UNION ALL
     SELECT t.oid, b.base FROM pg_type t JOIN base_type b ON b.oid = t.typbasetype
 ), family (root, oid) AS (
     SELECT c.oid, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE n.nspname = ANY($1) AND NOT c.relispartition
+    WHERE n.nspname = ANY($1)
+      AND NOT (c.relispartition AND EXISTS (
+          SELECT FROM pg_partition_ancestors(c.oid) up JOIN pg_class a ON a.oid = up.relid JOIN pg_namespace an ON an.oid = a.relnamespace
+          WHERE a.oid <> c.oid AND an.nspname = ANY($1)))
       AND (c.relkind IN ('r', 'p', 'f') OR c.relkind = 'm' AND c.relispopulated)
     UNION ALL
     SELECT f.root, c.oid FROM family f
@@ -60,9 +63,10 @@ WITH RECURSIVE base_type (oid, base) AS (
     GROUP BY a.attrelid
 )
 SELECT json_build_object(
+    'OID', c.oid::bigint,
     'Schema', n.nspname,
     'Name', c.relname,
-    'Kind', CASE c.relkind WHEN 'p' THEN 'partitioned' WHEN 'f' THEN 'foreign' ELSE 'stored' END,
+    'Kind', CASE c.relkind WHEN 'f' THEN 'foreign' ELSE 'stored' END,
     'Columns', columns.columns,
     'Key', columns.key,
     'Definition', concat_ws(E'\n', columns.definition, parts.definition),

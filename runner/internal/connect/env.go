@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/web"
@@ -19,6 +20,8 @@ type Env struct {
 	OnSecret func(string)
 	// VisionOnly sets vision_only on every target.
 	VisionOnly bool
+	// SettleDeadline is the deployment's, which is also how long an oracle's server may be silent.
+	SettleDeadline time.Duration
 }
 
 func (e Env) secret(s *gate.Secret) (string, error) {

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"time"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/web"
@@ -35,7 +36,8 @@ func openOracle(ctx context.Context, o *gate.Oracle, columns []string, env Env) 
 		if err != nil {
 			return nil, err
 		}
-		return postgres.Open(ctx, postgres.Config{URL: url, Schemas: o.Schemas, Queries: queries(o), Feed: o.Feed})
+		return postgres.Open(ctx, postgres.Config{URL: url, Schemas: o.Schemas, Queries: queries(o), Feed: o.Feed,
+			MaxSilence: env.maxSilence()})
 	case o.REST != nil:
 		return openREST(o.REST, env)
 	case o.Maildir != "":
@@ -47,6 +49,15 @@ func openOracle(ctx context.Context, o *gate.Oracle, columns []string, env Env) 
 		return xlsx.Open(xlsx.Config{Path: string(o.XLSX), Key: o.Key, Columns: columns,
 			Sheet: f.Sheet, DecimalMark: f.DecimalMark, DateOrder: f.DateOrder, HeaderRow: f.HeaderRow})
 	}
+}
+
+// maxSilence has a floor, since even a healthy server can miss a very short
+// deadline. With no deadline it leaves the oracle its default.
+func (e Env) maxSilence() time.Duration {
+	if e.SettleDeadline == 0 {
+		return 0
+	}
+	return max(e.SettleDeadline, 3*time.Second)
 }
 
 func queries(o *gate.Oracle) map[string]oracle.Query {

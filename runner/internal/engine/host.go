@@ -115,13 +115,15 @@ func (h *Host) Key() (ed25519.PrivateKey, error) {
 }
 
 func (h *Host) env() connect.Env {
-	return connect.Env{Getenv: h.options.Getenv, VisionOnly: h.options.VisionOnly, OnSecret: func(secret string) {
+	env := connect.Env{Getenv: h.options.Getenv, VisionOnly: h.options.VisionOnly, SettleDeadline: h.Deployment.Settle.Deadline}
+	env.OnSecret = func(secret string) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if !slices.Contains(h.secrets, secret) {
 			h.secrets = append(h.secrets, secret)
 		}
-	}}
+	}
+	return env
 }
 
 func (h *Host) scrub(text string) string {
