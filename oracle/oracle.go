@@ -63,6 +63,14 @@ type Warner interface {
 	Warnings(ctx context.Context) ([]string, error)
 }
 
+// A Tracer can tell what a derived surface is computed from.
+type Tracer interface {
+	// Sources names every surface that a derived one reads, through views too.
+	// Known is false if it may also read something that is no surface, or if the
+	// oracle cannot tell.
+	Sources(ctx context.Context, surface string) (sources []string, known bool, err error)
+}
+
 // ErrUnknown is wrapped by errors about a surface or column that does not exist.
 var ErrUnknown = errors.New("no such surface or column")
 
