@@ -28,7 +28,8 @@ func (s *Server) sessions(t testing.TB, condition string) (pids []int) {
 	conn, err := pgx.Connect(ctx, s.URL("postgres"))
 	require.NoError(t, err)
 	defer conn.Close(ctx)
-	require.NoError(t, conn.QueryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND "+condition).Scan(&pids))
+	query := "SELECT array_agg(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND " + condition
+	require.NoError(t, conn.QueryRow(ctx, query).Scan(&pids))
 	require.NotEmpty(t, pids)
 	return pids
 }

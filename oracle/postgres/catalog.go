@@ -91,7 +91,7 @@ func (d *database) currentCatalog(ctx context.Context) (c *catalog, err error) {
 // their fingerprint is new.
 func (d *database) describe(ctx context.Context, conn *pgx.Conn) (*catalog, error) {
 	c := &catalog{byName: map[string]*table{}, byPart: map[string][]*table{}}
-	if err := conn.QueryRow(ctx, fingerprintSQL).Scan(&c.fingerprint); err != nil {
+	if err := conn.QueryRow(ctx, fingerprintSQL, planOnce(conn)).Scan(&c.fingerprint); err != nil {
 		return nil, err
 	}
 	if known := d.knownCatalog(); known != nil && known.fingerprint == c.fingerprint {

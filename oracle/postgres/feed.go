@@ -38,8 +38,6 @@ type feed struct {
 	feedMu sync.Mutex
 	conn   *pgx.Conn
 	slot   string
-	// pooled is set if a pooler stands between conn and its session.
-	pooled bool
 	// since is the catalog of the previous call.
 	since *catalog
 	// early holds what was in the log before its commit became visible.
@@ -63,7 +61,6 @@ func (f *feed) start(ctx context.Context) (err error) {
 	}
 	f.slot, f.early = "countersign_"+strings.ToLower(rand.Text()), nil
 	err = f.inSession(ctx, func() error {
-		f.pooled = socketOf(f.conn).pid.Load() != int64(f.conn.PgConn().PID())
 		_, err := f.conn.Exec(ctx, "SELECT pg_create_logical_replication_slot($1, 'test_decoding', true)", f.slot)
 		return err
 	})
@@ -94,7 +91,7 @@ func (f *feed) inSession(ctx context.Context, do func() error) error {
 		if err == nil {
 			err = do()
 		}
-		if err == nil && f.pooled {
+		if err == nil && behindPooler(f.conn) {
 			_, err = f.conn.Exec(ctx, "COMMIT AND CHAIN; "+settings)
 		} else if err == nil {
 			_, err = f.conn.Exec(ctx, "COMMIT")

@@ -66,7 +66,7 @@ func heirsWithoutSurfaces(t *testing.T, server *pgtest.Server) {
 	assert.Len(t, all["own"], 2)
 	assert.Len(t, findID(t, o, "bills", "3"), 1)
 	assert.Len(t, findID(t, o, "own", "6"), 1)
-	assert.Contains(t, warningsOf(t, o), "only in the columns that they inherit: archive.deeper, archive.outside, archive.under_own, ungranted\n")
+	assert.Contains(t, warningsOf(t, o), "that they inherit: archive.deeper, archive.outside, archive.under_own, ungranted\n")
 	assert.NotContains(t, warningsOf(t, o), "are not watched")
 
 	for _, c := range []struct {

@@ -46,7 +46,8 @@ func TestBehindPgBouncer(t *testing.T) {
 			assert.Equal(t, [][]string{{"2026-04-03 00:00:00+00", "P1D", `\x00ff`, "0.30000000000000004"}}, texts(found))
 			assert.Empty(t, touched(t, o))
 
-			_, err = app.open(Config{URL: url, Queries: map[string]oracle.Query{"q": {SQL: "SELECT nextval('counter')"}}}).Find(t.Context(), "q", nil)
+			writing := map[string]oracle.Query{"q": {SQL: "SELECT nextval('counter')"}}
+			_, err = app.open(Config{URL: url, Queries: writing}).Find(t.Context(), "q", nil)
 			assert.ErrorContains(t, err, "read-only")
 
 			app.exec("ALTER TABLE bills ENABLE ROW LEVEL SECURITY")
@@ -54,7 +55,8 @@ func TestBehindPgBouncer(t *testing.T) {
 				_, err = o.Find(t.Context(), surface, nil)
 				assert.ErrorContains(t, err, "row-level security")
 			}
-			assert.ErrorContains(t, o.Scan(t.Context(), func(oracle.Surface) func(oracle.Record) { return func(oracle.Record) {} }), "row-level security")
+			err = app.open(Config{URL: url}).Scan(t.Context(), func(oracle.Surface) func(oracle.Record) { return func(oracle.Record) {} })
+			assert.ErrorContains(t, err, "row-level security")
 			assert.Contains(t, warningsOf(t, app.open(Config{URL: url})), "ignore them: bills")
 
 			assert.Zero(t, app.count("pg_stat_activity WHERE usename = 'auditor' AND backend_xmin IS NOT NULL"), "a snapshot is held")

@@ -199,7 +199,9 @@ func checkNotRewritten(ctx context.Context, conn *pgx.Conn, tables []uint32) err
 // Version implements [oracle.Versioner]. A new connection may be to another server.
 func (d *database) Version(ctx context.Context) (string, error) {
 	var token string
-	err := d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error { return conn.QueryRow(ctx, versionSQL).Scan(&token) })
+	err := d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, versionSQL, planOnce(conn)).Scan(&token)
+	})
 	if err != nil {
 		return "", d.failed(ctx, err)
 	}

@@ -41,7 +41,7 @@ func TestFrozenServer(t *testing.T) {
 
 	for name, url := range map[string]string{"over TLS": strings.Replace(app.url(), "disable", "require", 1), "pooled": pooled} {
 		t.Run("every call ends/"+name, func(t *testing.T) {
-		app.t = t
+			app.t = t
 			config := Config{URL: url, Feed: true, MaxSilence: silence}
 			calls := map[string]func(oracle.Oracle) error{
 				"Find":     find,
@@ -83,6 +83,25 @@ func TestFrozenServer(t *testing.T) {
 		o, freeze := app.open(Config{MaxSilence: silence}), sync.OnceFunc(func() { server.Freeze(t) })
 		assert.ErrorIs(t, ends(t, func() error { return scan(o, func(oracle.Record) { freeze() }) }), errSilent)
 		assert.NoError(t, ends(t, o.Close))
+	})
+
+	t.Run("canceled before the silence is over", func(t *testing.T) {
+		app.t = t
+		o := app.open(Config{Feed: true, MaxSilence: time.Hour})
+		server.Freeze(t)
+		ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		assert.ErrorIs(t, ends(t, func() error { _, err := o.Surfaces(ctx); return err }), context.DeadlineExceeded)
+		assert.NoError(t, ends(t, o.Close))
+	})
+
+	t.Run("canceled while the feed waits", func(t *testing.T) {
+		app.t = t
+		o := app.open(Config{Feed: true, MaxSilence: time.Hour})
+		server.Freeze(t)
+		ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		assert.ErrorIs(t, ends(t, func() error { _, err := o.(oracle.Feed).Touched(ctx); return err }), context.DeadlineExceeded)
 	})
 
 	t.Run("one session alone", func(t *testing.T) {

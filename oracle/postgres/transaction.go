@@ -44,6 +44,21 @@ func begin(ctx context.Context, conn *pgx.Conn, level pgx.TxIsoLevel, settings s
 	return err
 }
 
+// behindPooler reports whether the transaction runs in another process than the
+// one that the login named.
+func behindPooler(conn *pgx.Conn) bool {
+	return socketOf(conn).pid.Load() != int64(conn.PgConn().PID())
+}
+
+// planOnce is the mode for a query of every audit that costs more to plan than
+// to run. A pooler would lose the prepared statement.
+func planOnce(conn *pgx.Conn) pgx.QueryExecMode {
+	if behindPooler(conn) {
+		return pgx.QueryExecModeExec
+	}
+	return pgx.QueryExecModeCacheStatement
+}
+
 // transact runs read in a transaction that it then rolls back. Every query but
 // the feed's goes through it.
 func (d *database) transact(ctx context.Context, level pgx.TxIsoLevel, read func(*pgx.Conn) error) error {
