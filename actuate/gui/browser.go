@@ -36,7 +36,8 @@ type Options struct {
 	// Headed shows the browser's windows.
 	Headed bool
 	// SystemProxy leaves connections to the system's proxy settings. Pages then
-	// cannot stop the browser from resending a commit.
+	// cannot stop the browser from resending a commit. Without it, a started
+	// browser speaks only HTTP/1.1.
 	SystemProxy bool
 	// LoopbackOnly keeps a started browser from reaching other hosts.
 	LoopbackOnly bool
@@ -136,8 +137,13 @@ func allocate(o Options) (context.Context, context.CancelFunc, error) {
 		chromedp.Flag("disable-features", strings.Join([]string{
 			"Translate", "IsolateOrigins", "IsolateSandboxedIframes", "site-per-process",
 			"SpareRendererForSitePerProcess", "RenderDocument", "PaintHolding",
+			"EnableTLS13EarlyData", // the relay takes what precedes the server's greeting for a handshake
 		}, ",")),
 	)
+	if !o.SystemProxy {
+		// The relay can stop a resend only over HTTP/1.1.
+		flags = append(flags, chromedp.Flag("disable-http2", true))
+	}
 	if o.LoopbackOnly {
 		flags = append(flags, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
 	}

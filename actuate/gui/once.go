@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/countersign/countersign/actuate/gui/internal/relay"
+	"github.com/countersign/countersign/actuate/internal/doubt"
 )
 
 // once lets a commit's request out once. It turns back the page's own repeats,
@@ -32,6 +34,10 @@ type once struct {
 	// those that have not ended.
 	sent     map[digest]standing
 	underway map[network.RequestID]digest
+	// writes holds the latest commit's requests, other than reads.
+	writes map[network.RequestID]*request
+	// redirected holds those of its requests that follow a redirect.
+	redirected map[network.RequestID]bool
 	// answered is set once one of the commit's requests has ended.
 	answered bool
 }
@@ -45,6 +51,20 @@ type standing struct {
 	first bool
 	// inDoubt is set while it is under way, and for good if it fails.
 	inDoubt bool
+}
+
+// A request is one that may have saved something.
+type request struct {
+	doubt.Request
+	said digest
+	// beacon is set if the page cannot see its answer.
+	beacon bool
+	// left is set once the browser has written it to a connection.
+	left bool
+	// repeated is set if a copy of it was turned back.
+	repeated bool
+	// failure is why no answer came, and unclear why the answer leaves the outcome open.
+	failure, unclear string
 }
 
 func enableInterception(ctx context.Context, tab *chromedp.Target) error {
@@ -61,6 +81,9 @@ func (o *once) reset(commit bool) {
 	defer o.mu.Unlock()
 	o.armed, o.answered = commit, false
 	o.sent, o.underway = map[digest]standing{}, map[network.RequestID]digest{}
+	if commit {
+		o.writes, o.redirected = map[network.RequestID]*request{}, map[network.RequestID]bool{}
+	}
 }
 
 // disarm is for any other input. A page may still retry a request in doubt.
@@ -83,10 +106,12 @@ func (p *Page) intercept(event any) {
 				_ = send(p.ctx, p.tab, fetch.FailRequest, fetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: network.ErrorReasonAborted})
 			}
 		}()
+	case *network.EventRequestWillBeSentExtraInfo:
+		p.once.leave(e.RequestID)
 	case *network.EventResponseReceived:
-		p.once.end(e.RequestID, e.Response.Status == http.StatusRequestTimeout || e.Response.Status >= http.StatusInternalServerError)
+		p.once.answer(e.RequestID, int(e.Response.Status), headerOf(e.Response.Headers))
 	case *network.EventLoadingFailed:
-		p.once.end(e.RequestID, true)
+		p.once.fail(e.RequestID, e.ErrorText)
 	case *page.EventFrameNavigated:
 		if e.Frame.ParentID == "" && p.once.relay != nil {
 			p.once.relay.EndAll()
@@ -95,13 +120,17 @@ func (p *Page) intercept(event any) {
 }
 
 func (o *once) admit(e *fetch.EventRequestPaused) bool {
-	o.end(e.NetworkID, false) // a redirect keeps its request's id
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.end(e.NetworkID, true, false) // a redirect keeps its request's id
 	method := e.Request.Method
 	reads := method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
-	said := digestOf(e.Request)
+	body := bodyOf(e.Request)
+	said := digestOf(e.Request, body)
 	if _, repeat := o.sent[said]; repeat {
+		for _, r := range o.writes {
+			r.repeated = r.repeated || r.said == said
+		}
 		return false
 	}
 	// Some applications save through a link, so a commit's first reads count too.
@@ -110,23 +139,94 @@ func (o *once) admit(e *fetch.EventRequestPaused) bool {
 	}
 	if !reads {
 		o.sent[said], o.underway[e.NetworkID] = standing{first: !o.answered, inDoubt: true}, said
+		o.writes[e.NetworkID] = &request{
+			Request: doubt.Request{URL: e.Request.URL, Header: headerOf(e.Request.Headers), Body: []byte(body)},
+			said:    said, beacon: e.ResourceType == network.ResourceTypePing,
+		}
+	}
+	if e.RedirectedRequestID != "" {
+		o.redirected[e.NetworkID] = true
 	}
 	if address, err := url.Parse(e.Request.URL); err == nil && o.relay != nil {
-		port := "80"
-		if address.Scheme == "https" {
-			port = "443"
-		}
-		o.relay.Begin(string(e.NetworkID), net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port)))
+		o.relay.Begin(string(e.NetworkID), onTheWire(e.Request, address))
 	}
 	return true
 }
 
-func (o *once) end(id network.RequestID, inDoubt bool) {
-	if o.relay != nil {
-		o.relay.End(string(id))
+// onTheWire says how the relay can know a request.
+func onTheWire(r *network.Request, address *url.URL) relay.Request {
+	if address.Scheme == "https" {
+		server := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "443"))
+		return relay.Request{Server: server, Shortest: len(headerOf(r.Headers).Get("User-Agent"))}
 	}
+	// The path is cut from the browser's own text, since Go would escape it differently.
+	_, path, _ := strings.Cut(strings.TrimPrefix(r.URL, "http://"), "/")
+	line := r.Method + " /" + path + " "
+	const withinOneRead = 200
+	server := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "80"))
+	return relay.Request{Server: server, Start: line[:min(len(line), withinOneRead)]}
+}
+
+// leave notes that the browser is writing a request to a connection.
+func (o *once) leave(id network.RequestID) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if r := o.writes[id]; r != nil {
+		r.left = true
+	}
+	// After a redirect, this could be late news of the request before it.
+	if o.relay != nil && !o.redirected[id] {
+		o.relay.Sent(string(id))
+	}
+}
+
+func (o *once) answer(id network.RequestID, status int, header http.Header) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var why string
+	if _, underway := o.underway[id]; underway {
+		r := o.writes[id]
+		if why = doubt.About(r.Request, status, header); why != "" {
+			r.unclear = fmt.Sprintf("was answered %d, and %s", status, why)
+		}
+	}
+	o.end(id, true, why != "")
+}
+
+func (o *once) fail(id network.RequestID, why string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if _, underway := o.underway[id]; underway {
+		o.writes[id].failure = why
+	}
+	o.end(id, false, true)
+}
+
+// Doubt implements [screen.Doubter].
+func (p *Page) Doubt() string {
+	o := p.once
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for id, r := range o.writes {
+		_, underway := o.underway[id]
+		switch {
+		case r.beacon:
+		case r.unclear != "":
+			return "a request of the commit " + r.unclear
+		case r.failure != "" && r.left:
+			return "a request of the commit got no answer: " + r.failure
+		case r.repeated && underway:
+			return "a request of the commit is still under way, and only its repeat was stopped"
+		}
+	}
+	return ""
+}
+
+// end is called with the mutex held.
+func (o *once) end(id network.RequestID, answered, inDoubt bool) {
+	if o.relay != nil {
+		o.relay.End(string(id), answered)
+	}
 	said, ours := o.underway[id]
 	if !ours {
 		return
@@ -142,14 +242,25 @@ func (o *once) end(id network.RequestID, inDoubt bool) {
 	}
 }
 
-// digestOf identifies a request by what it says. The boundary of a multipart
-// body is random, so it is left out.
-func digestOf(r *network.Request) digest {
+func headerOf(headers network.Headers) http.Header {
+	header := http.Header{}
+	for name, value := range headers {
+		header.Add(name, fmt.Sprint(value))
+	}
+	return header
+}
+
+func bodyOf(r *network.Request) string {
 	var body strings.Builder
 	for _, part := range r.PostDataEntries {
 		body.Write(part.Bytes)
 	}
-	text := body.String()
+	return body.String()
+}
+
+// digestOf identifies a request by what it says. The boundary of a multipart
+// body is random, so it is left out.
+func digestOf(r *network.Request, text string) digest {
 	if boundary, _, _ := strings.Cut(text, "\r\n"); strings.HasPrefix(boundary, "------WebKitFormBoundary") {
 		text = strings.ReplaceAll(text, boundary, "")
 	}

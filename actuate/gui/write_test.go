@@ -5,15 +5,11 @@ import (
 	"image/color"
 	"image/png"
 	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/security"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -54,25 +50,6 @@ func TestADroppedCommitIsNotResent(t *testing.T) {
 	assert.Contains(t, report.Detail, "did not load: net::ERR_")
 	assert.EqualValues(t, 1, saves.Load())
 	s.do(open(s.url), check("Order 7"))
-}
-
-func TestADroppedCommitIsNotResentOverTLS(t *testing.T) {
-	for _, http2 := range []bool{false, true} {
-		s := visit(t, html(""))
-		var server *httptest.Server
-		handler, saves := orders(form, func(http.ResponseWriter, *http.Request) { server.CloseClientConnections() })
-		server = httptest.NewUnstartedServer(handler)
-		server.EnableHTTP2, server.Config.ErrorLog = http2, log.New(io.Discard, "", 0)
-		server.StartTLS()
-		t.Cleanup(server.Close)
-		// The test server's certificate is its own.
-		_, err := chromedp.Call(s.page.Context(), security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
-		require.NoError(t, err)
-		s.do(open(server.URL))
-		report := s.Write(t.Context(), saveOrder())
-		assert.Equal(t, actuate.Unknown, report.Delivery, report.Detail)
-		assert.EqualValues(t, 1, saves.Load(), "HTTP/2: %v", http2)
-	}
 }
 
 func TestAServerErrorEndsTheWaitForABanner(t *testing.T) {

@@ -28,6 +28,13 @@ type PNGCapturer interface {
 	CapturePNG(ctx context.Context) ([]byte, error)
 }
 
+// A Doubter is a [Screen] that sees the requests behind a commit.
+type Doubter interface {
+	// Doubt says why the latest commit may be saved whatever the screen shows,
+	// as when a request got no answer. It is empty if there is no such reason.
+	Doubt() string
+}
+
 // A Revision grows with every input delivered to a screen.
 type Revision uint64
 

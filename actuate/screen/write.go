@@ -113,11 +113,18 @@ func (w *write) dispatch(ctx context.Context) (actuate.Delivery, string) {
 	if err != nil {
 		return actuate.Unknown, "the commit was sent, and no answer was seen: " + err.Error()
 	}
-	if heard.says == "" || heard.Gone {
-		return heard.means, "the application shows " + heard.String()
+	detail := "the application shows " + heard.String()
+	if heard.says != "" && !heard.Gone {
+		// Scrubbed before it is cut short, which could split a secret.
+		detail = fmt.Sprintf("the application says %.200q", w.secrets.scrub(heard.says))
 	}
-	// Scrubbed before it is cut short, which could split a secret.
-	return heard.means, fmt.Sprintf("the application says %.200q", w.secrets.scrub(heard.says))
+	// A page may show the same refusal for a request that it merely lost.
+	if s, ok := w.Screen.(Doubter); ok && heard.means == actuate.Refused {
+		if why := s.Doubt(); why != "" {
+			return actuate.Unknown, detail + ", but " + why
+		}
+	}
+	return heard.means, detail
 }
 
 func (w *write) act(ctx context.Context) error {

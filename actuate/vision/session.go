@@ -65,6 +65,14 @@ func (s *session) CapturePNG(ctx context.Context) ([]byte, error) {
 	return screen.CapturePNG(ctx, s.Screen)
 }
 
+// Doubt implements [screen.Doubter].
+func (s *session) Doubt() string {
+	if doubter, ok := unwrap(s.Screen).(screen.Doubter); ok {
+		return doubter.Doubt()
+	}
+	return ""
+}
+
 // look returns the screen's pixels as they are now, or were a moment ago.
 func (s *session) look(ctx context.Context) (*sight, error) {
 	if s.latest != nil && time.Since(s.taken) < shelfLife {

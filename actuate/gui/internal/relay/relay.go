@@ -1,42 +1,37 @@
 // Package relay is a SOCKS5 proxy on loopback that stops a browser from sending
-// a request again after its connection drops.
+// a request twice. It decrypts nothing, so TLS stays end to end.
 //
-// Chromium resends any request, a POST included, when a connection that it has
-// used before closes without an answer. That happens below anything that the
-// DevTools protocol can see. The relay sees the drop before the browser does,
-// and from then until the request has failed it lets no more bytes through to
-// that server. It decrypts nothing, so TLS stays end to end.
+// Chromium resends any request, a POST included, below anything that the
+// DevTools protocol can see (net/http/http_network_transaction.cc). It does so
+// after a drop or a 408 on a reused or idle connection, and after a 421 on any
+// connection, so a fresh connection is no protection.
+//
+// Every resend goes through ResetConnectionAndRequestForResend, which over
+// HTTP/1.1 first closes the connection. So once a connection that may have
+// carried a request has closed, the relay lets through nothing that could be
+// that request, until the browser reports how it ended.
+//
+// The browser must not use HTTP/2: there a resend can share the first connection.
 package relay
 
 import (
-	"bytes"
 	"context"
 	"net"
 	"sync"
-	"time"
 )
-
-// hold is how long bytes wait for a fence to lift. A server that answered and
-// then closed, as it may, raises a fence that falls as the answer is reported.
-const hold = 300 * time.Millisecond
 
 // A Relay carries one page's connections.
 type Relay struct {
 	listener     net.Listener
 	loopbackOnly bool
 	stop         context.CancelFunc
+	done         <-chan struct{}
 	tunnels      sync.WaitGroup
 
 	mu      sync.Mutex
 	flights map[string]*flight
-}
-
-// A flight is a request that must not be sent twice.
-type flight struct {
-	server  string
-	began   time.Time
-	dropped bool
-	landed  chan struct{}
+	// opened counts the tunnels so far.
+	opened int
 }
 
 // Start listens on a free loopback port. With loopbackOnly it connects to no other host.
@@ -46,7 +41,7 @@ func Start(loopbackOnly bool) (*Relay, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	r := &Relay{listener: listener, loopbackOnly: loopbackOnly, stop: stop, flights: map[string]*flight{}}
+	r := &Relay{listener: listener, loopbackOnly: loopbackOnly, stop: stop, done: ctx.Done(), flights: map[string]*flight{}}
 	r.tunnels.Go(func() {
 		for {
 			client, err := listener.Accept()
@@ -69,93 +64,35 @@ func (r *Relay) Close() {
 	r.tunnels.Wait()
 }
 
-// Begin protects a request to server, a host and port, that is about to be sent.
-func (r *Relay) Begin(id, server string) {
-	r.End(id)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.flights[id] = &flight{server: server, began: time.Now(), landed: make(chan struct{})}
-}
-
-// End says that a request was answered or has failed.
-func (r *Relay) End(id string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if f, ok := r.flights[id]; ok {
-		close(f.landed)
-		delete(r.flights, id)
-	}
-}
-
-// EndAll ends every request, as leaving a page does.
-func (r *Relay) EndAll() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, f := range r.flights {
-		close(f.landed)
-	}
-	clear(r.flights)
-}
-
-// A tunnel is one connection. Its fields are guarded by the relay's mutex.
-type tunnel struct {
-	server string
-	// asked is when the browser last wrote, and answered whether the server has since.
-	asked    time.Time
-	answered bool
-	// encrypted traffic hides whether bytes are an answer or a farewell.
-	encrypted bool
-}
-
 func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { client.Close() })()
+	// The tunnel has its number before the browser can use it.
+	r.mu.Lock()
+	r.opened++
+	t := &tunnel{number: r.opened, browser: client}
+	r.mu.Unlock()
 	server, address, err := r.connect(ctx, client)
 	if err != nil {
 		return
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	t := &tunnel{server: address}
+	t.server = address
 	var asking sync.WaitGroup
 	asking.Go(func() {
-		if refused := pump(server, client, func(data []byte) bool { return r.admit(t, data) }); refused {
-			// Closing here ends the other direction too; a failed write is left
-			// to it, since an answer may be waiting there. Under TLS the browser may
-			// be closing at the server's word, so the tunnel still counts as dropped.
-			r.mu.Lock()
-			if !t.encrypted {
-				t.asked = time.Time{}
-			}
-			r.mu.Unlock()
+		// Closing here ends the other direction too. A failed write is left to that
+		// direction, since an answer may be waiting there.
+		if ended := pump(server, client, func(data []byte) bool { return r.admit(t, data) }); ended {
 			server.Close()
 		}
 	})
-	pump(client, server, func(data []byte) bool {
-		if endsInAlert(data) {
-			r.fence(t) // before the browser can hear of it, and resend
-		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		t.answered = true
+	pump(client, server, func([]byte) bool {
+		t.heard.Store(true)
 		return true
 	})
-	r.fence(t)
 	client.Close()
 	server.Close()
 	asking.Wait()
-}
-
-// endsInAlert reports whether data ends in a TLS record of the size of an alert,
-// as a server's farewell does. TLS 1.3 disguises it as application data.
-func endsInAlert(data []byte) bool {
-	const header, alert, applicationData = 5, 0x15, 0x17
-	for _, record := range [][2]byte{{applicationData, 19}, {alert, 26}, {alert, 18}} {
-		start := len(data) - header - int(record[1])
-		if start >= 0 && bytes.HasPrefix(data[start:], []byte{record[0], 3, 3, 0, record[1]}) {
-			return true
-		}
-	}
-	return false
 }
 
 // pump copies until either end fails. It reports whether the source ended it.
@@ -173,43 +110,6 @@ func pump(to, from net.Conn, allow func([]byte) bool) bool {
 		}
 		if err != nil {
 			return true
-		}
-	}
-}
-
-// admit reports whether the browser's bytes may go to the server.
-func (r *Relay) admit(t *tunnel, data []byte) bool {
-	const tlsHandshake = 0x16
-	for {
-		r.mu.Lock()
-		var fenced *flight
-		for _, f := range r.flights {
-			if f.dropped && f.server == t.server {
-				fenced = f
-			}
-		}
-		if fenced == nil {
-			t.encrypted = t.encrypted || t.asked.IsZero() && data[0] == tlsHandshake
-			t.asked, t.answered = time.Now(), false
-			r.mu.Unlock()
-			return true
-		}
-		r.mu.Unlock()
-		select {
-		case <-fenced.landed:
-		case <-time.After(hold):
-			return false
-		}
-	}
-}
-
-// fence marks each request that a closed tunnel may have carried unanswered.
-func (r *Relay) fence(t *tunnel) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, f := range r.flights {
-		if f.server == t.server && !t.asked.Before(f.began) && (t.encrypted || !t.answered) {
-			f.dropped = true
 		}
 	}
 }
