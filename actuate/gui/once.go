@@ -108,6 +108,12 @@ func (p *Page) intercept(event any) {
 		}()
 	case *network.EventRequestWillBeSentExtraInfo:
 		p.once.leave(e.RequestID)
+	case *network.EventResponseReceivedExtraInfo:
+		// The page's own report of an answer can come after its next request. This
+		// one comes sooner, but also for answers that the browser goes on from.
+		if e.StatusCode/100 == 2 {
+			p.once.answer(e.RequestID, int(e.StatusCode), nil)
+		}
 	case *network.EventResponseReceived:
 		p.once.answer(e.RequestID, int(e.Response.Status), headerOf(e.Response.Headers))
 	case *network.EventLoadingFailed:
