@@ -2,8 +2,13 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/runner"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -11,12 +16,17 @@ func (a *app) exportCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
 		Use:   "export RUN --deployment D --out DIR",
-		Short: "Write any run's folder again from the store",
+		Short: "Write the folder of a run that has ended or died, from the store",
 		Args:  cobra.ExactArgs(1),
 		RunE: s.with(a, func(ctx context.Context, args []string) error {
-			result, err := s.runner.Result(ctx, args[0])
+			if err := s.runner.Export(ctx, args[0], out); err != nil {
+				return err
+			}
+			// The store may have moved on already, so the folder says what was exported.
+			result := &runner.Result{}
+			data, err := os.ReadFile(filepath.Join(out, "result.json"))
 			if err == nil {
-				err = s.runner.Export(ctx, args[0], out)
+				err = json.Unmarshal(data, result)
 			}
 			if err != nil {
 				return err

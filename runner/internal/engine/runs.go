@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/countersign/countersign/runner/internal/journal"
@@ -56,11 +56,13 @@ func (h *Host) Runs(ctx context.Context) ([]Summary, error) {
 	}
 	runs := make([]Summary, len(listed))
 	for i, l := range listed {
-		if json.Unmarshal(l.Summary, &runs[i]) == nil {
-			continue
+		if json.Unmarshal(l.Summary, &runs[i]) != nil {
+			if runs[i], err = h.Summary(ctx, l.ID); err != nil {
+				return nil, err
+			}
 		}
-		if runs[i], err = h.Summary(ctx, l.ID); err != nil {
-			return nil, err
+		if l.Incomplete && !isFinal(runs[i].Outcome) {
+			runs[i].Outcome, runs[i].Reason = journal.ReconciliationRequired, mayLackWrites
 		}
 	}
 	return runs, nil
@@ -68,26 +70,64 @@ func (h *Host) Runs(ctx context.Context) ([]Summary, error) {
 
 // Summary describes one run as it is now.
 func (h *Host) Summary(ctx context.Context, run string) (Summary, error) {
-	state, err := h.State(ctx, run)
+	state := &journal.State{}
+	live, err := h.followAndProbe(ctx, run, state, func(*journal.Entry) {})
 	if err != nil {
 		return Summary{}, err
 	}
 	s := summarize(state)
-	if s.State != "dead" {
-		return s, nil
-	}
-	release, err := h.Store.Hold(ctx, run)
-	if errors.Is(err, store.ErrLive) {
+	if live {
 		s.State = "live"
-		return s, nil
-	} else if err != nil {
-		return s, err
 	}
-	release()
-	// It may have ended between the reading and the hold.
-	state, err = h.State(ctx, run)
-	if err != nil {
-		return s, err
+	return s, nil
+}
+
+// followAndProbe brings a state up to date, and reports whether a process is driving the run.
+// If none is, the state is one that the run really ended in, died in or has with workers.
+func (h *Host) followAndProbe(ctx context.Context, run string, state *journal.State, visit func(*journal.Entry)) (live bool, err error) {
+	for probedAt := -1; ; {
+		if err := h.followEntries(ctx, run, state, visit); err != nil || state.Closed || WithWorkers(state) {
+			return false, err
+		}
+		// A journal that grew around the probe had a writer, whatever the probe said.
+		if live || state.Seq == probedAt {
+			return live, nil
+		}
+		probedAt = state.Seq
+		if live, err = h.Store.Live(ctx, run); err != nil {
+			return false, err
+		}
 	}
-	return summarize(state), nil
+}
+
+// AtRest folds the journal of a run that has ended or died, and visits each entry.
+// It returns store.ErrLive for a run that goes on. It holds nothing, so a resume may
+// begin at any time; the state is then of the moment before.
+func (h *Host) AtRest(ctx context.Context, run string, visit func(*journal.Entry)) (*journal.State, error) {
+	state := &journal.State{}
+	switch live, err := h.followAndProbe(ctx, run, state, visit); {
+	case err != nil:
+		return nil, err
+	case live || WithWorkers(state):
+		return nil, fmt.Errorf("run %s has no outcome yet: %w; wait for it with countersign status --watch --out DIR, "+
+			"or stop it with countersign cancel", run, store.ErrLive)
+	}
+	return state, h.requireWhole(ctx, run, state)
+}
+
+const mayLackWrites = "the store lost records, so this run's journal may lack writes that were sent; " +
+	"check its items in the systems themselves"
+
+// requireWhole returns an error if the run's outcome may rest on a journal that has lost its end.
+func (h *Host) requireWhole(ctx context.Context, run string, state *journal.State) error {
+	incomplete, err := h.Store.Incomplete(ctx, run)
+	if err == nil && incomplete && !isFinal(state.Result().Outcome) {
+		return fmt.Errorf("run %s has no known outcome: %s", run, mayLackWrites)
+	}
+	return err
+}
+
+// isFinal reports whether no write can follow an outcome.
+func isFinal(outcome journal.Outcome) bool {
+	return outcome == journal.Verified || outcome == journal.CompletedUnverified || outcome == journal.RejectedPolicy
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/countersign/countersign/runner/internal/journal"
@@ -66,25 +65,19 @@ func (h *Host) Watch(ctx context.Context, run string, show func(Status) bool) er
 }
 
 func (h *Host) status(ctx context.Context, run string, state *journal.State) (Status, error) {
-	if err := h.follow(ctx, run, state); err != nil {
+	live, err := h.followAndProbe(ctx, run, state, func(*journal.Entry) {})
+	if err != nil {
 		return Status{}, err
 	}
 	s := Status{Format: journal.Format, Run: run, Workflow: state.Opening.Workflow, State: "submitted", Running: []Underway{}}
-	if !WithWorkers(state) {
+	if live {
 		s.State = "live"
-		if release, err := h.Store.Hold(ctx, run); err == nil {
-			release()
-			s.State = "dead"
-		} else if !errors.Is(err, store.ErrLive) {
-			return s, err
-		}
-		// It may have ended between the reading and the hold.
-		if err := h.follow(ctx, run, state); err != nil {
-			return s, err
-		}
 	}
 	switch {
-	case state.Closed || s.State == "dead":
+	case !live && !WithWorkers(state):
+		if err := h.requireWhole(ctx, run, state); err != nil {
+			return Status{}, err
+		}
 		summary := summarize(state)
 		s.State, s.Outcome, s.Reason = summary.State, summary.Outcome, summary.Reason
 	case state.InDoubt():
@@ -122,10 +115,16 @@ func (s *Status) count(state *journal.State) {
 
 // follow brings a state up to date with a run's journal, without its values.
 func (h *Host) follow(ctx context.Context, run string, state *journal.State) error {
+	return h.followEntries(ctx, run, state, func(*journal.Entry) {})
+}
+
+func (h *Host) followEntries(ctx context.Context, run string, state *journal.State, visit func(*journal.Entry)) error {
 	err := h.Store.Lines(ctx, run, state.Seq, func(line store.Line) error {
-		if _, err := state.Take(line.Text); err != nil {
+		e, err := state.Take(line.Text)
+		if err != nil {
 			return damaged(run, err)
 		}
+		visit(e)
 		return nil
 	})
 	if err == nil && state.Seq == 0 {

@@ -59,28 +59,30 @@ func (f folder) put(name string, data []byte) error {
 }
 
 // Export writes a run's folder from the store. The receipt comes last, so a
-// folder that was cut short does not verify.
+// folder that was cut short does not verify. A run that goes on is refused with
+// store.ErrLive, before the folder is touched.
 func Export(ctx context.Context, h *engine.Host, run, dir string) error {
 	key, err := h.Key()
 	if err != nil {
 		return err
 	}
-	if _, err := h.Store.Blob(ctx, run, engine.BundleBlob); err != nil {
-		if _, err := h.State(ctx, run); err != nil {
-			return err // before the folder is touched
+	var healed []*journal.Entry
+	blobs := map[string]string{}
+	state, err := h.AtRest(ctx, run, func(e *journal.Entry) {
+		maps.Copy(blobs, filesOf(e))
+		if mayHoldHeals(e) {
+			healed = append(healed, e)
 		}
+	})
+	if err != nil {
+		return err
 	}
 	if err := setAside(dir, run); err != nil {
 		return err
 	}
 	f := folder{dir, map[string]string{}}
-	var healed []*journal.Entry
-	state, blobs, err := writeJournal(ctx, h, run, f, func(e *journal.Entry) {
-		if mayHoldHeals(e) {
-			healed = append(healed, e)
-		}
-	})
-	for _, name := range blobs {
+	err = f.write(journalFile, func(w io.Writer) error { return copyJournal(ctx, h, run, state.Seq, w) })
+	for _, name := range slices.Sorted(maps.Keys(blobs)) {
 		var data []byte
 		if err == nil {
 			data, err = h.Store.Blob(ctx, run, name)
@@ -111,24 +113,14 @@ func Export(ctx context.Context, h *engine.Host, run, dir string) error {
 	return f.put(receiptFile, signed)
 }
 
-// writeJournal also returns the blobs that the journal refers to.
-func writeJournal(ctx context.Context, h *engine.Host, run string, f folder, visit func(*journal.Entry)) (*journal.State, []string, error) {
-	state, blobs := &journal.State{}, map[string]bool{}
-	err := f.write(journalFile, func(w io.Writer) error {
-		return h.Store.Lines(ctx, run, 0, func(line store.Line) error {
-			e, err := state.Take(line.Text)
-			if err != nil {
-				return err
-			}
-			visit(e)
-			for name := range filesOf(e) {
-				blobs[name] = true
-			}
+// copyJournal stops at the line last, since a resume may have begun to add more.
+func copyJournal(ctx context.Context, h *engine.Host, run string, last int, w io.Writer) error {
+	return h.Store.Lines(ctx, run, 0, func(line store.Line) (err error) {
+		if line.Seq <= last {
 			_, err = w.Write(append(line.Text, '\n'))
-			return err
-		})
+		}
+		return err
 	})
-	return state, slices.Sorted(maps.Keys(blobs)), err
 }
 
 // filesOf maps the files that an entry refers to to their digests. The bundle's

@@ -9,6 +9,9 @@ import (
 
 // A Store keeps runs, the authorizations they used and the item keys they
 // hold. It is safe for concurrent use, by several processes too.
+//
+// A store that finds it has lost a durable change answers Facts, Hold, Create
+// and every durable Append with ErrWentBack, until it has a new identity.
 type Store interface {
 	Facts(ctx context.Context) (Facts, error)
 	// Reidentify gives the store a new random identity.
@@ -28,11 +31,17 @@ type Store interface {
 	Lines(ctx context.Context, run string, after int, visit func(Line) error) error
 	// Blob returns ErrNotFound for a name that the run does not have.
 	Blob(ctx context.Context, run, name string) ([]byte, error)
-	// Runs lists every run, newest first.
+	// Runs lists every run, newest first. It returns ErrWentBack if it knows of one that is gone.
 	Runs(ctx context.Context) ([]Listed, error)
 	// Hold keeps other processes from holding a run, until release is called or
 	// this process dies. It returns ErrLive if one of them has it.
 	Hold(ctx context.Context, run string) (release func(), err error)
+	// Live reports whether a run is held. Asking never stands in the way of Hold.
+	Live(ctx context.Context, run string) (bool, error)
+	// Incomplete reports whether a run may have lost lines. That is so of every
+	// run while the store answers ErrWentBack. After Reidentify it stays so of
+	// those that had no Summary, and of one that is known to have lost some.
+	Incomplete(ctx context.Context, run string) (bool, error)
 	Close() error
 }
 
@@ -41,7 +50,11 @@ var (
 	ErrBehind   = errors.New("the journal has grown")
 	ErrLive     = errors.New("another process is working on the run")
 	ErrNotFound = errors.New("not in the store")
+	ErrWentBack = errors.New("it may have forgotten writes that were sent, so it allows no more")
 )
+
+// Renewal is the way on from ErrWentBack, for the end of an error's message.
+const Renewal = "check in the systems themselves what the latest runs did, and then run countersign store --new-identity"
 
 // Facts describe a store.
 type Facts struct {
@@ -125,4 +138,6 @@ type Listed struct {
 	ID string
 	// Summary is nil unless it came with the run's last line.
 	Summary []byte
+	// Incomplete is as Store.Incomplete has it.
+	Incomplete bool
 }

@@ -41,7 +41,11 @@ CREATE TABLE blobs (run text, name text, data bytea NOT NULL, PRIMARY KEY (run, 
 CREATE TABLE claims (
 	id bytea PRIMARY KEY, scope text NOT NULL, key text NOT NULL, run text NOT NULL, digest text NOT NULL,
 	verified bool NOT NULL DEFAULT false);
-`}, {script: `ALTER TABLE claims ADD bucket bytea, ADD appearance bytea`, finish: indexClaims}}
+`}, {script: `
+ALTER TABLE store ADD went_back bool NOT NULL DEFAULT false;
+ALTER TABLE runs ADD incomplete bool NOT NULL DEFAULT false;
+ALTER TABLE claims ADD bucket bytea, ADD appearance bytea;
+`, finish: indexClaims}}
 }
 
 // A Store is a store on PostgreSQL. Every change is committed synchronously,
@@ -53,6 +57,7 @@ type Store struct {
 	name string
 	// patience is how long a call waits for a server that has gone away.
 	patience time.Duration
+	witness  *witness
 	onCreate func(ctx context.Context, tx pgx.Tx, run string) error
 }
 
@@ -74,11 +79,15 @@ func open(ctx context.Context, url string, steps []migration) (*Store, error) {
 	conn.RuntimeParams["default_transaction_isolation"] = "read committed"
 	// A process that freezes inside a transaction must not hold up the others.
 	conn.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
+	seen := &witness{}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
-		return err
+		if err != nil {
+			return err
+		}
+		return seen.check(ctx, conn)
 	}
-	s := &Store{name: fmt.Sprintf("%s on %s:%d", conn.Database, conn.Host, conn.Port), patience: 30 * time.Second}
+	s := &Store{name: fmt.Sprintf("%s on %s:%d", conn.Database, conn.Host, conn.Port), patience: 30 * time.Second, witness: seen}
 	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err == nil {
 		if err = s.migrate(ctx, steps); err == nil {
 			return s, nil
@@ -134,8 +143,23 @@ func (s *Store) OnCreate(then func(ctx context.Context, tx pgx.Tx, run string) e
 	return &view
 }
 
+const runLock = `hashtextextended('countersign run ' || $1, 0)`
+
+// Live implements store.Store by reading the server's list of locks, which has each key in two halves.
+func (s *Store) Live(ctx context.Context, run string) (live bool, err error) {
+	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
+		return s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+			WHERE datname = current_database() AND locktype = 'advisory' AND granted AND objsubid = 1
+			AND (classid::bigint << 32 | objid::bigint) = `+runLock+`)`, run).Scan(&live)
+	})
+	return live, err
+}
+
 // Hold implements store.Store with an advisory lock, on a connection of its own.
 func (s *Store) Hold(ctx context.Context, run string) (release func(), err error) {
+	if _, err := s.Facts(ctx); err != nil {
+		return nil, err
+	}
 	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
 		conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 		if err != nil {
@@ -147,9 +171,9 @@ func (s *Store) Hold(ctx context.Context, run string) (release func(), err error
 			_, _ = conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`) // closing would too, but later
 			_ = conn.Close(ctx)
 		}
-		// Listing the runs holds each for an instant, which must not pass for life.
+		// A process that has just ended its run needs a moment to let go.
 		if _, err = conn.Exec(ctx, `SET lock_timeout = '100ms'; SET idle_session_timeout = 0`); err == nil {
-			_, err = conn.Exec(ctx, `SELECT pg_advisory_lock(hashtextextended('countersign run ' || $1, 0))`, run)
+			_, err = conn.Exec(ctx, `SELECT pg_advisory_lock(`+runLock+`)`, run)
 		}
 		if err != nil {
 			release()
@@ -198,6 +222,8 @@ func (s *Store) persist(ctx context.Context, attempt func(ctx context.Context, a
 		switch {
 		case err == nil || conflict || errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrLive) || errors.Is(err, store.ErrNotFound):
 			return err
+		case errors.Is(err, store.ErrWentBack):
+			return fmt.Errorf("the store %s: %w; stop all workers, %s", s.name, err, store.Renewal)
 		case !isOutage(err) || time.Now().After(giveUp):
 			return fmt.Errorf("the store %s: %w; check that the server is up and has room", s.name, err)
 		}

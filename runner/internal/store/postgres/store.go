@@ -3,7 +3,6 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -23,17 +22,14 @@ type session interface {
 // Facts implements store.Store.
 func (s *Store) Facts(ctx context.Context) (facts store.Facts, err error) {
 	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
-		return s.pool.QueryRow(ctx, `SELECT id, production FROM store`).Scan(&facts.ID, &facts.Production)
-	})
-	return facts, err
-}
-
-// Reidentify implements store.Store.
-func (s *Store) Reidentify(ctx context.Context) error {
-	return s.persist(ctx, func(ctx context.Context, _ bool) error {
-		_, err := s.pool.Exec(ctx, `UPDATE store SET id = $1`, rand.Text())
+		var wentBack bool
+		err := s.pool.QueryRow(ctx, `SELECT id, production, went_back FROM store`).Scan(&facts.ID, &facts.Production, &wentBack)
+		if err == nil && wentBack {
+			return errMarked
+		}
 		return err
 	})
+	return facts, err
 }
 
 // take makes those who want a nonce or keys take turns, and returns a
@@ -55,7 +51,7 @@ func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) e
 
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
-	return s.write(ctx, run.ID, first.Line, func(ctx context.Context) error {
+	return s.write(ctx, run.ID, first, func(ctx context.Context) error {
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			if err := take(ctx, tx, run, first.Claim); err != nil {
 				return err
@@ -75,7 +71,7 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
-	return s.write(ctx, run, c.Line, func(ctx context.Context) error {
+	return s.write(ctx, run, c, func(ctx context.Context) error {
 		if len(c.Claim) == 0 {
 			return change(ctx, s.pool, run, c)
 		}
@@ -90,9 +86,14 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 
 // write makes a change exactly once. If the connection was lost around a commit,
 // what now stands in the next attempt's way may be that very change.
-func (s *Store) write(ctx context.Context, run string, line store.Line, commit func(context.Context) error) error {
-	return s.persist(ctx, func(ctx context.Context, again bool) error {
+func (s *Store) write(ctx context.Context, run string, c store.Change, commit func(context.Context) error) error {
+	line := c.Line
+	err := s.persist(ctx, func(ctx context.Context, again bool) error {
 		err := commit(ctx)
+		if errors.Is(err, errGap) {
+			_, failed := s.pool.Exec(ctx, `UPDATE store SET went_back = true`)
+			return errors.Join(err, failed)
+		}
 		if _, conflict := errors.AsType[*store.Conflict](err); !again || !conflict && !errors.Is(err, store.ErrBehind) {
 			return err
 		}
@@ -105,12 +106,17 @@ func (s *Store) write(ctx context.Context, run string, line store.Line, commit f
 		}
 		return err
 	})
+	if err == nil && (c.Durable || line.Seq == 1) {
+		s.witness.saw(run, line)
+	}
+	return err
 }
 
 const (
 	// A line goes in only after the one before it, which a store that was
 	// restored under a running process no longer has.
-	insertLine = `WITH previous AS (SELECT FROM (VALUES (1)) one WHERE $2 = 1 OR EXISTS (SELECT FROM lines WHERE run = $1 AND seq = $2 - 1)),
+	insertLine = `WITH previous AS (SELECT FROM store
+			WHERE NOT went_back AND ($2 = 1 OR EXISTS (SELECT FROM lines WHERE run = $1 AND seq = $2 - 1))),
 		line AS (INSERT INTO lines SELECT $1, $2, $3, $4 FROM previous ON CONFLICT DO NOTHING RETURNING seq)`
 	withTheLine = `,
 		blob AS (INSERT INTO blobs SELECT $1, name, data FROM line, unnest($5::text[], $6::bytea[]) AS b (name, data) ON CONFLICT DO NOTHING),
@@ -120,7 +126,7 @@ const (
 		freed AS (DELETE FROM claims USING line WHERE id = ANY($11) AND run = $1),
 		verified AS (UPDATE claims SET verified = true FROM line WHERE id = ANY($12) AND run = $1),
 		summed AS (UPDATE runs SET summary = $13, summary_seq = seq FROM line WHERE id = $1 AND $13::bytea IS NOT NULL)`
-	outcome = ` SELECT EXISTS (SELECT FROM previous), EXISTS (SELECT FROM line)`
+	outcome = ` SELECT went_back, EXISTS (SELECT FROM previous), EXISTS (SELECT FROM line) FROM store`
 )
 
 func change(ctx context.Context, db session, run string, c store.Change) error {
@@ -149,12 +155,14 @@ func changeStatement(run string, c store.Change) (statement string, args []any) 
 }
 
 func changeOutcome(row pgx.Row, run string, c store.Change) error {
-	var follows, inserted bool
-	switch err := row.Scan(&follows, &inserted); {
+	var wentBack, follows, inserted bool
+	switch err := row.Scan(&wentBack, &follows, &inserted); {
 	case err != nil:
 		return err
+	case wentBack:
+		return errMarked
 	case !follows:
-		return fmt.Errorf("record %d of run %s is gone, as after a restore from a backup", c.Line.Seq-1, run)
+		return fmt.Errorf("record %d of run %s is gone, %w", c.Line.Seq-1, run, errGap)
 	case !inserted:
 		return store.ErrBehind
 	}
@@ -202,10 +210,12 @@ func (s *Store) Blob(ctx context.Context, run, name string) (data []byte, err er
 	return data, err
 }
 
+const hasSummary = `summary_seq IS NOT DISTINCT FROM (SELECT max(seq) FROM lines WHERE run = runs.id)`
+
 // Runs implements store.Store.
 func (s *Store) Runs(ctx context.Context) (runs []store.Listed, err error) {
 	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
-		rows, _ := s.pool.Query(ctx, `SELECT id, CASE WHEN summary_seq = (SELECT max(seq) FROM lines WHERE run = id) THEN summary END
+		rows, _ := s.pool.Query(ctx, `SELECT id, CASE WHEN `+hasSummary+` THEN summary END, incomplete OR (SELECT went_back FROM store)
 			FROM runs ORDER BY number DESC`)
 		runs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[store.Listed])
 		return err

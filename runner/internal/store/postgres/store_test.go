@@ -115,7 +115,7 @@ func TestStore(t *testing.T) {
 		require.NoError(t, s.Create(t.Context(), store.Run{ID: "r"}, line(1, "first")))
 		cutOffAfter := func(landed, mine store.Change) error {
 			lost := false
-			return s.write(t.Context(), "r", mine.Line, func(ctx context.Context) error {
+			return s.write(t.Context(), "r", mine, func(ctx context.Context) error {
 				if lost {
 					return change(ctx, s.pool, "r", mine)
 				}
@@ -127,6 +127,33 @@ func TestStore(t *testing.T) {
 		assert.NoError(t, cutOffAfter(line(2, "mine"), line(2, "mine")))
 		assert.ErrorIs(t, cutOffAfter(line(3, "theirs"), line(3, "mine")), store.ErrBehind)
 		assert.ErrorContains(t, s.Append(t.Context(), "r", line(5, "after a gap")), "record 4 of run r is gone")
+	})
+
+	t.Run("a process that outlives a restore stops all others", func(t *testing.T) {
+		database := server.NewDatabase(t)
+		url, backup := server.URL(database), database+"_backup"
+		first := mustOpen(t, url)
+		storetest.Begin(t, first)
+		first.Close()
+		server.Exec(t, "postgres", "CREATE DATABASE "+backup+" TEMPLATE "+database)
+		worker := mustOpen(t, url)
+		require.NoError(t, storetest.Intend(t, worker, 2))
+		server.Exec(t, "postgres", "DROP DATABASE "+database+" WITH (FORCE)")
+		server.Exec(t, "postgres", "ALTER DATABASE "+backup+" RENAME TO "+database)
+
+		require.ErrorIs(t, storetest.Intend(t, worker, 2), store.ErrWentBack, "it read the journal anew, and would send the write again")
+		storetest.WentBack(t, func() store.Store { return mustOpen(t, url) })
+		worker.pool.Reset()
+		_, err := worker.Facts(t.Context())
+		assert.NoError(t, err, "it does not raise the alarm twice")
+	})
+
+	t.Run("a gap in a journal stops all processes", func(t *testing.T) {
+		url := fresh(t)
+		s := mustOpen(t, url)
+		storetest.Begin(t, s)
+		require.ErrorIs(t, storetest.Intend(t, s, 3), store.ErrWentBack)
+		storetest.WentBack(t, func() store.Store { return mustOpen(t, url) })
 	})
 
 	t.Run("turns", func(t *testing.T) {

@@ -60,7 +60,7 @@ func (t *turn) Append(ctx context.Context, run string, c store.Change) error {
 		t.End()
 		return t.Store.Append(ctx, run, c)
 	}
-	return t.write(ctx, run, c.Line, func(ctx context.Context) error {
+	return t.write(ctx, run, c, func(ctx context.Context) error {
 		if t.conn == nil {
 			return change(ctx, t.pool, run, c)
 		}

@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/countersign/countersign/runner/internal/store"
@@ -43,6 +42,8 @@ CREATE TABLE claims (
 	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
 	PRIMARY KEY (scope, key)) WITHOUT ROWID;
 `}, {script: `
+ALTER TABLE store ADD witnessed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD incomplete INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE claims RENAME TO unindexed_claims;
 CREATE TABLE claims (
 	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
@@ -52,19 +53,27 @@ CREATE TABLE claims (
 
 // A Store is an embedded store.
 type Store struct {
-	path string
-	file os.FileInfo
-	db   *sql.DB
+	path  string
+	steps []migration
+	file  os.FileInfo
+	db    *sql.DB
+	// connected is unset while the file is missing or empty, though it has a witness.
+	connected bool
 	// mu guards the one connection, whose synchronous setting each change picks.
 	mu         sync.Mutex
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	durable    bool
+	// wrote is the witness as this connection last left it.
+	wrote []byte
 }
 
 // Open opens the store at path, and creates or migrates it if need be.
 func Open(ctx context.Context, path string) (*Store, error) {
 	s, err := open(ctx, path, migrations())
+	if isDamaged(err) {
+		err = fmt.Errorf("%w; %s", err, afterDamage)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store %s: %w", path, err)
 	}
@@ -75,34 +84,61 @@ func open(ctx context.Context, path string, steps []migration) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	// Closing a file drops this process's SQLite locks on it, so an existing
-	// store is never opened by hand.
-	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		f.Close()
-	} else if !errors.Is(err, os.ErrExist) {
-		return nil, err
-	}
-	// Every spelling of the path must lead to the same lock files.
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{path: path, statements: map[string]*sql.Stmt{}, durable: true}
-	if s.file, err = os.Stat(path); err != nil {
-		return nil, err
-	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"}
-	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
-		return nil, err
-	}
-	if s.conn, err = s.db.Conn(ctx); err == nil {
-		err = s.migrate(ctx, steps)
+	// Every spelling of the path must lead to the same lock files and witness.
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, os.ErrNotExist) {
+		resolved, err = filepath.EvalSymlinks(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
 	}
 	if err != nil {
+		return nil, err
+	}
+	s := &Store{path: resolved, steps: steps}
+	_, err = os.Stat(s.witnessPath())
+	switch err := s.connect(ctx, errors.Is(err, os.ErrNotExist)); {
+	case errors.Is(err, store.ErrWentBack):
+		return s, nil // Reidentify is all that it can do
+	case err != nil:
+		return nil, err
+	}
+	if err := errors.Join(s.checkShrunk(ctx), s.ensureWitness(ctx)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// connect opens the file. Unless it may be new, one that is missing or empty is left
+// as it is, together with its log, which SQLite would delete.
+func (s *Store) connect(ctx context.Context, mayBeNew bool) (err error) {
+	if mayBeNew {
+		// Closing a file drops this process's SQLite locks on it, so an existing
+		// store is never opened by hand.
+		if f, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			f.Close()
+		} else if !errors.Is(err, os.ErrExist) {
+			return err
+		}
+	}
+	s.file, err = os.Stat(s.path)
+	if !mayBeNew && (errors.Is(err, os.ErrNotExist) || err == nil && s.file.Size() == 0) {
+		return s.emptied()
+	} else if err != nil {
+		return err
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"),
+		RawQuery: "_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"}
+	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+		return err
+	}
+	s.statements, s.durable = map[string]*sql.Stmt{}, true
+	if s.conn, err = s.db.Conn(ctx); err == nil {
+		err = s.migrate(ctx, s.steps, mayBeNew)
+	}
+	if err != nil {
+		return errors.Join(err, s.disconnect())
+	}
+	s.connected = true
+	return nil
 }
 
 func (s *Store) version(ctx context.Context, latest int) (version int, err error) {
@@ -119,9 +155,11 @@ func (s *Store) version(ctx context.Context, latest int) (version int, err error
 	return version, nil
 }
 
-func (s *Store) migrate(ctx context.Context, steps []migration) error {
+func (s *Store) migrate(ctx context.Context, steps []migration, mayBeNew bool) error {
 	if version, err := s.version(ctx, len(steps)); err != nil || version == len(steps) {
 		return err
+	} else if version == 0 && !mayBeNew {
+		return s.emptied()
 	}
 	// The switch to WAL does not wait for other processes, so they take turns.
 	lock, err := s.lockFile("schema")
@@ -162,35 +200,17 @@ func (s *Store) migrate(ctx context.Context, steps []migration) error {
 	})
 }
 
-func (s *Store) lockFile(name string) (*flock.Flock, error) {
-	dir := s.path + ".locks"
-	return flock.New(filepath.Join(dir, url.PathEscape(name))), os.MkdirAll(dir, 0o700)
-}
-
-// Hold implements store.Store with a file lock, which the system drops when,
-// and only when, its process ends.
-func (s *Store) Hold(ctx context.Context, run string) (func(), error) {
-	lock, err := s.lockFile(run)
-	if err != nil {
-		return nil, s.failure(err)
-	}
-	// Listing the runs holds each for an instant, which must not pass for life.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
-	defer cancel()
-	for ; ; time.Sleep(10 * time.Millisecond) {
-		if held, err := lock.TryLock(); err != nil || held {
-			return func() { lock.Close() }, s.failure(err)
-		}
-		if ctx.Err() != nil {
-			return nil, store.ErrLive
-		}
-	}
-}
-
 // Close implements store.Store.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.disconnect()
+}
+
+func (s *Store) disconnect() error {
+	if s.db == nil {
+		return nil
+	}
 	for _, statement := range s.statements {
 		statement.Close()
 	}

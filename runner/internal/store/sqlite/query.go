@@ -22,9 +22,19 @@ func code(err error) int {
 
 func isBusy(err error) bool { return code(err)&0xff == codes.SQLITE_BUSY }
 
+func isDamaged(err error) bool {
+	return code(err)&0xff == codes.SQLITE_CORRUPT || code(err) == codes.SQLITE_NOTADB
+}
+
+const afterDamage = "move the file away or restore it from a backup, " + store.Renewal
+
 func (s *Store) failure(err error) error {
 	if _, conflict := errors.AsType[*store.Conflict](err); err == nil || conflict || errors.Is(err, store.ErrBehind) {
 		return err
+	} else if errors.Is(err, store.ErrWentBack) {
+		return fmt.Errorf("the store %s: %w", s.path, err)
+	} else if isDamaged(err) {
+		return fmt.Errorf("the store %s: %w; %s", s.path, err, afterDamage)
 	}
 	return fmt.Errorf("the store %s: %w; check that its disk has room and is writable", s.path, err)
 }
@@ -73,6 +83,9 @@ func (s *Store) query(ctx context.Context, query string, args, dest []any, row f
 func (s *Store) locked(body func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.connected {
+		return s.failure(s.emptied())
+	}
 	return s.failure(body())
 }
 

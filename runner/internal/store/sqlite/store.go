@@ -2,8 +2,8 @@ package sqlite
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
+	"slices"
 
 	codes "modernc.org/sqlite/lib"
 
@@ -12,7 +12,13 @@ import (
 
 // Facts implements store.Store.
 func (s *Store) Facts(ctx context.Context) (facts store.Facts, err error) {
-	err = s.locked(func() error { facts, err = s.facts(ctx); return err })
+	err = s.locked(func() error {
+		if err := s.checkWitness(ctx); err != nil {
+			return err
+		}
+		facts, err = s.facts(ctx)
+		return err
+	})
 	return facts, err
 }
 
@@ -22,17 +28,10 @@ func (s *Store) facts(ctx context.Context) (store.Facts, error) {
 	return facts, err
 }
 
-// Reidentify implements store.Store.
-func (s *Store) Reidentify(ctx context.Context) error {
-	return s.locked(func() error {
-		return s.transact(ctx, true, func() error { return s.exec(ctx, `UPDATE store SET id = ?`, rand.Text()) })
-	})
-}
-
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
 	return s.locked(func() error {
-		return s.transact(ctx, true, func() error {
+		return s.witnessed(ctx, func() error {
 			facts, err := s.facts(ctx)
 			if err != nil {
 				return err
@@ -57,21 +56,27 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
-	return s.locked(func() error {
-		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) == 0 {
-			if err := s.prepareWrite(ctx, c.Durable); err != nil {
-				return err
-			}
-			return s.change(ctx, run, c) // one statement is its own transaction
-		}
-		return s.transact(ctx, c.Durable, func() error {
+	body := func() error {
+		if len(c.Claim) > 0 {
 			if conflict, err := s.conflicts(ctx, store.Run{ID: run}, c.Claim); err != nil {
 				return err
 			} else if conflict.Any() {
 				return conflict
 			}
-			return s.change(ctx, run, c)
-		})
+		}
+		return s.change(ctx, run, c)
+	}
+	return s.locked(func() error {
+		if c.Durable {
+			return s.witnessed(ctx, body)
+		}
+		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 {
+			return s.transact(ctx, false, body)
+		}
+		if err := s.prepareWrite(ctx, false); err != nil {
+			return err
+		}
+		return body() // one statement is its own transaction
 	})
 }
 
@@ -135,12 +140,37 @@ func (s *Store) Blob(ctx context.Context, run, name string) (data []byte, err er
 	return data, err
 }
 
+const hasSummary = `summary_seq IS (SELECT max(seq) FROM lines WHERE run = id)`
+
 // Runs implements store.Store.
 func (s *Store) Runs(ctx context.Context) (runs []store.Listed, err error) {
-	const query = `SELECT id, CASE WHEN summary_seq = (SELECT max(seq) FROM lines WHERE run = id) THEN summary END FROM runs ORDER BY number DESC`
+	const query = `SELECT id, CASE WHEN ` + hasSummary + ` THEN summary END, incomplete OR ? FROM runs ORDER BY number DESC`
 	var run store.Listed
 	err = s.locked(func() error {
-		return s.query(ctx, query, nil, []any{&run.ID, &run.Summary}, func() { runs = append(runs, run) })
+		finding := s.checkWitness(ctx)
+		back, err := isWentBack(finding)
+		if err == nil {
+			err = s.query(ctx, query, []any{back}, []any{&run.ID, &run.Summary, &run.Incomplete}, func() { runs = append(runs, run) })
+		}
+		if err != nil || !back {
+			return err
+		}
+		w, _ := s.compareWitness(ctx)
+		if w.Run != "" && !slices.ContainsFunc(runs, func(run store.Listed) bool { return run.ID == w.Run }) {
+			return finding // the list would hide a run
+		}
+		return nil
 	})
 	return runs, err
+}
+
+// Incomplete implements store.Store.
+func (s *Store) Incomplete(ctx context.Context, run string) (incomplete bool, err error) {
+	err = s.locked(func() error {
+		if incomplete, err = isWentBack(s.checkWitness(ctx)); err != nil || incomplete {
+			return err
+		}
+		return s.query(ctx, `SELECT incomplete FROM runs WHERE id = ?`, []any{run}, []any{&incomplete}, func() {})
+	})
+	return incomplete, err
 }

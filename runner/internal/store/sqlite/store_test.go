@@ -86,11 +86,22 @@ func TestRemovedStoreTakesNoIntent(t *testing.T) {
 
 func TestClaimsOfVersion1AreIndexed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store.db")
-	old, err := open(t.Context(), path, migrations()[:1])
-	require.NoError(t, err)
+	old := &Store{path: path, steps: migrations()[:1]}
+	require.NoError(t, old.connect(t.Context(), true))
 	for _, c := range storetest.OldClaims() {
 		require.NoError(t, old.exec(t.Context(), `INSERT INTO claims VALUES (?, ?, ?, ?, ?)`, c.Scope, c.Key, c.Run, c.Values, c.Verified))
 	}
 	require.NoError(t, old.Close())
 	storetest.Migrated(t, mustOpen(t, path))
+}
+
+func BenchmarkDurableAppend(b *testing.B) {
+	s, err := Open(b.Context(), filepath.Join(b.TempDir(), "store.db"))
+	require.NoError(b, err)
+	defer s.Close()
+	change := store.Change{Line: store.Line{Text: make([]byte, 1000)}, Durable: true}
+	for b.Loop() {
+		change.Line.Seq++
+		require.NoError(b, s.Append(b.Context(), "r", change))
+	}
 }

@@ -23,6 +23,7 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 		"identity": identity, "one use of a nonce": nonceRace, "claims": claims, "lines": lines,
 		"append race": appendRace, "production": production, "runs": runs, "hold": hold,
 		"keys that look the same": sameLooks, "one claim on an appearance": appearanceRace, "keys that are alike": alike,
+		"asking never fails a hold": polledHold,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 	}
@@ -160,17 +161,57 @@ func runs(t *testing.T, open Opener) {
 
 func hold(t *testing.T, open Opener) {
 	a, b, ctx := open(), open(), t.Context()
+	assertLive := func(want bool, run string) {
+		for _, s := range []store.Store{a, b} {
+			live, err := s.Live(ctx, run)
+			require.NoError(t, err)
+			assert.Equal(t, want, live, run)
+		}
+	}
+	assertLive(false, "r")
 	release, err := a.Hold(ctx, "r")
 	require.NoError(t, err)
+	assertLive(true, "r")
+	assertLive(false, "other")
 	for _, s := range []store.Store{a, b} {
 		_, err = s.Hold(ctx, "r")
 		require.ErrorIs(t, err, store.ErrLive)
 	}
 	other, err := b.Hold(ctx, "other")
 	require.NoError(t, err)
+	assertLive(true, "other")
 	other()
 	release()
+	assertLive(false, "r")
 	release, err = b.Hold(ctx, "r")
 	require.NoError(t, err)
 	release()
+}
+
+func polledHold(t *testing.T, open Opener) {
+	var done atomic.Bool
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer done.Store(true)
+	for range 3 {
+		s := open()
+		group.Go(func() {
+			for !done.Load() {
+				_, err := s.Live(t.Context(), "r")
+				assert.NoError(t, err)
+			}
+		})
+	}
+	s := open()
+	for range 20 {
+		release, err := s.Hold(t.Context(), "r")
+		require.NoError(t, err)
+		live, err := s.Live(t.Context(), "r")
+		release()
+		require.NoError(t, err)
+		require.True(t, live)
+		live, err = s.Live(t.Context(), "r")
+		require.NoError(t, err)
+		require.False(t, live, "others who ask must not pass for life")
+	}
 }
