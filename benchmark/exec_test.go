@@ -42,7 +42,7 @@ func TestACommandIsNotTakenAtItsWord(t *testing.T) {
 	for command, want := range map[string]adjudicate.Label{
 		`echo working; echo '{"says": "success"}'`:                 adjudicate.SilentIncorrectSuccess,
 		`printf '{\n"says": "stopped"\n}'; exit 3`:                 adjudicate.OverHalt,
-		`echo '{"says": "stopped", "items": {"SO-7001": "done"}}'`: adjudicate.FalseAllClear,
+		`echo '{"says": "stopped", "items": {"SO-7001": "done"}}'`: adjudicate.SilentIncorrectSuccess,
 		`echo '{"says": "all good"}'`:                              adjudicate.Unjudgeable,
 	} {
 		assert.Equal(t, want, runCommand(t, command).Label, command)

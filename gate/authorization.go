@@ -20,6 +20,8 @@ type Request struct {
 	Deployment string
 	// Store is the store's random identity.
 	Store string
+	// Warnings are shown to the approver. They are not signed.
+	Warnings []string
 }
 
 // An Authorization lets one bundle run once, on exactly these inputs.

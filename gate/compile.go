@@ -25,13 +25,17 @@ type compiler struct {
 	// count is the number of steps so far.
 	count    int
 	problems []error
+	// repeating is set within after steps that may run several times.
+	repeating bool
 }
 
 func parseWorkflow(source []byte, file string, assets map[string][]byte) (*Workflow, error) {
 	w := &Workflow{source: source, assets: assets}
-	if _, err := decodeFile(file, source, w); err != nil {
+	root, err := decodeFile(file, source, w)
+	if err != nil {
 		return nil, err
 	}
+	w.revision = revisionOf(root)
 	c := &compiler{workflow: w, ids: map[string]Position{}}
 	c.header()
 	if len(c.problems) == 0 {
@@ -39,6 +43,7 @@ func parseWorkflow(source []byte, file string, assets map[string][]byte) (*Workf
 		perItem := &names{scope.With("item", item), map[string]string{}}
 		c.values(perItem, w.Items.Lock)
 		c.steps(perItem, w.Steps)
+		c.repeating = w.AfterHalt == "repeat"
 		c.steps(&names{scope.With("items", types.NewListType(item)), map[string]string{}}, w.After)
 	}
 	if err := errors.Join(c.problems...); err != nil {
@@ -66,13 +71,25 @@ func (c *compiler) header() {
 	}
 	c.fields(w.Params)
 	c.fields(w.Items.Fields)
-	for _, key := range w.Items.Key {
-		i := slices.Index(w.Items.Fields.names(), key)
-		if i < 0 {
-			c.fail(w.Items.At, "the key %q is not among the fields; %s", key, suggest.Instead(key, w.Items.Fields.names()))
-		} else if f := w.Items.Fields[i]; f.Type == List || f.Optional {
-			c.fail(f.At, "%s is part of the key, so it cannot be a list or optional", key)
+	c.key()
+	for _, f := range w.Items.Fields {
+		if f.Incidental {
+			c.fail(f.At, "%s: only a parameter can be incidental", f.Name)
 		}
+	}
+	if w.AfterHalt != "" && len(w.After) == 0 {
+		c.fail(w.At, "after_halt is about the steps under after, and there are none; remove it")
+	}
+}
+
+func (c *compiler) keyField(fields Fields, name, what string) {
+	i := slices.Index(fields.names(), name)
+	if i < 0 {
+		c.fail(c.workflow.Items.At, "the key %q is not among the %s; %s", name, what, suggest.Instead(name, fields.names()))
+	} else if f := fields[i]; f.Type == List || f.Optional {
+		c.fail(f.At, "%s is part of the key, so it cannot be a list or optional", name)
+	} else if f.Incidental {
+		c.fail(f.At, "%s is part of the key, so it cannot be incidental", name)
 	}
 }
 
@@ -103,6 +120,9 @@ func (c *compiler) noteColumns(n *names, e *Expr) {
 	for _, use := range e.uses() {
 		if surface := n.surfaces[use.Name]; surface != "" && use.Field != "" {
 			c.use(surface, use.Field, e.at)
+		}
+		if c.repeating && use.Name == "run" && (use.Field == "count" || use.Field == "totals") {
+			c.fail(e.at, "run.%s is of the whole worklist, but with after_halt: repeat each round has only some items; use size(items) or sum(items.map(…))", use.Field)
 		}
 	}
 }

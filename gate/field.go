@@ -27,14 +27,15 @@ const (
 
 // A Field declares one value of an item, or one parameter.
 type Field struct {
-	Name     string   `yaml:",key"`
-	Type     Type     `yaml:"type,required,short" enum:"text,decimal,integer,date,bool,list"`
-	Places   *int     `yaml:"places" doc:"Decimal places; two by default."`
-	Currency string   `yaml:"currency" doc:"ISO 4217 code that a currency sign in the file must agree with."`
-	Column   string   `yaml:"column" doc:"The worklist's header, when it is not the field's name."`
-	Optional bool     `yaml:"optional" doc:"Whether the value may be empty or left out."`
-	Fields   Fields   `yaml:"fields" doc:"The fields of each record of a list."`
-	At       Position `json:"-"`
+	Name       string   `yaml:",key"`
+	Type       Type     `yaml:"type,required,short" enum:"text,decimal,integer,date,bool,list"`
+	Places     *int     `yaml:"places" doc:"Decimal places; two by default."`
+	Currency   string   `yaml:"currency" doc:"ISO 4217 code that a currency sign in the file must agree with."`
+	Column     string   `yaml:"column" doc:"The worklist's header, when it is not the field's name."`
+	Optional   bool     `yaml:"optional" doc:"Whether the value may be empty or left out."`
+	Incidental bool     `yaml:"incidental" doc:"On a parameter, such as a run date: another value makes no new work of an item." json:",omitempty"`
+	Fields     Fields   `yaml:"fields" doc:"The fields of each record of a list."`
+	At         Position `json:"-"`
 }
 
 // Fields are declarations in the order written.
@@ -53,7 +54,8 @@ type FileFormat struct {
 
 // Items declares a workflow's worklist.
 type Items struct {
-	Key    []string   `yaml:"key,required" doc:"The fields that identify an item."`
+	// Key holds the fields of items.key. Its parameters are in [Workflow.ClaimScope].
+	Key    []string   `yaml:"key,required" doc:"The fields that identify an item, and any parameters, as params.NAME."`
 	Fields Fields     `yaml:"fields,required"`
 	Scope  string     `yaml:"scope" doc:"Where item keys are unique; the workflow's name by default."`
 	Format FileFormat `yaml:"format"`

@@ -15,11 +15,12 @@ const requestKind = "countersign-request/v1"
 // A requestFile needs no signature: the approver signs digests computed from
 // the very bundle and inputs that are shown.
 type requestFile struct {
-	Kind       string `json:"kind"`
-	Deployment string `json:"deployment"`
-	Store      string `json:"store"`
-	Bundle     []byte `json:"bundle"`
-	Inputs     Inputs `json:"inputs"`
+	Kind       string   `json:"kind"`
+	Deployment string   `json:"deployment"`
+	Store      string   `json:"store"`
+	Bundle     []byte   `json:"bundle"`
+	Inputs     Inputs   `json:"inputs"`
+	Warnings   []string `json:"warnings,omitempty"`
 }
 
 // Encode returns the request as a portable file, for an approver who has
@@ -28,7 +29,7 @@ func (r Request) Encode(recipients ...age.Recipient) ([]byte, error) {
 	if err := r.Bundle.workflow.checkInputs(r.Inputs); err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Inputs})
+	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Inputs, r.Warnings})
 	if err != nil || len(recipients) == 0 {
 		if r.Bundle.Encrypted() {
 			return nil, errors.New("the bundle is encrypted, so its request must be too; add the approver to encryption.recipients")
@@ -52,7 +53,7 @@ func OpenRequest(data []byte, identities ...age.Identity) (r Request, err error)
 	if json.Unmarshal(data, &file) != nil || file.Kind != requestKind {
 		return r, fmt.Errorf("it is not a %s file; make one with countersign request", requestKind)
 	}
-	r = Request{Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store}
+	r = Request{Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store, Warnings: file.Warnings}
 	if r.Bundle, err = OpenBundle(file.Bundle); err != nil {
 		return r, err
 	}

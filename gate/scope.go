@@ -28,13 +28,21 @@ type Column struct {
 }
 
 // NewScope returns the scope of a whole run: params and run.
-func (w *Workflow) NewScope(run string, in Inputs) Scope {
+func (w *Workflow) NewScope(run string, in Inputs) Scope { return w.runScope(run, in, 1) }
+
+// NewAfterScope returns the scope of one round of the after steps, counted from
+// 1, which is for some of the run's items.
+func (w *Workflow) NewAfterScope(run string, in Inputs, items []Row, round int) Scope {
+	return w.runScope(run, in, round).WithItems(items)
+}
+
+func (w *Workflow) runScope(run string, in Inputs, round int) Scope {
 	totals := map[string]ref.Val{}
 	for _, total := range w.Totals(in.Items) {
 		totals[total.Field] = expr.ToDecimal(types.String(total.Sum))
 	}
 	return Scope{}.with("params", rowValue(in.Params)).with("run", expr.NewObject(map[string]ref.Val{
-		"id": types.String(run), "count": types.Int(len(in.Items)), "totals": expr.NewObject(totals),
+		"id": types.String(run), "count": types.Int(len(in.Items)), "totals": expr.NewObject(totals), "round": types.Int(round),
 	}))
 }
 
@@ -146,7 +154,9 @@ func (w *Workflow) runNames() (names *expr.Scope, item *types.Type) {
 	for _, total := range w.Totals(nil) {
 		totals[total.Field] = expr.DecimalType
 	}
-	run := names.Object("run", map[string]*types.Type{"id": types.StringType, "count": types.IntType, "totals": names.Object("totals", totals)})
+	run := names.Object("run", map[string]*types.Type{
+		"id": types.StringType, "count": types.IntType, "totals": names.Object("totals", totals), "round": types.IntType,
+	})
 	return names.With("params", rowType(names, "params", w.Params)).With("run", run), rowType(names, "item", w.Items.Fields)
 }
 

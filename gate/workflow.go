@@ -19,11 +19,17 @@ type Workflow struct {
 	Steps       []Step `yaml:"steps,required" doc:"Run once for each item."`
 	After       []Step `yaml:"after" doc:"Run once, after the last item."`
 	OnHalt      string `yaml:"on_halt" enum:"stop,next_item" doc:"What follows an item that halts; stop by default."`
-	At          Position
+	// AfterHalt is once, wait or repeat; empty means once.
+	AfterHalt string     `yaml:"after_halt" enum:"once,wait,repeat" doc:"Whether the after steps go ahead once without a halted item, wait for it, or repeat for it."`
+	SameWork  []SameWork `yaml:"same_work" doc:"Revisions of the steps that make no new work of items already verified."`
+	At        Position
 
-	source  []byte
-	assets  map[string][]byte
-	columns []ColumnUse
+	revision string
+	// keyParams are the parameters that items.key names.
+	keyParams []string
+	source    []byte
+	assets    map[string][]byte
+	columns   []ColumnUse
 }
 
 // A Step is exactly one of a write, read, choose, for_each and halt.
@@ -37,7 +43,7 @@ type Step struct {
 	GUI        *Script    `yaml:"gui"`
 	Desktop    *Script    `yaml:"desktop"`
 	Effects    []Effect   `yaml:"effects" doc:"Everything that the write changes."`
-	IfDone     string     `yaml:"if_done" enum:"halt,skip" doc:"What to do when every effect already holds; halt by default."`
+	IfDone     string     `yaml:"if_done" enum:"halt,skip,share" doc:"What to do when every effect already holds; halt by default. Only share counts what was done for another item."`
 	Audit      string     `yaml:"audit" enum:"before" doc:"Audit before this write, however much is watched."`
 	Compensate *Step      `yaml:"compensate" doc:"The write that undoes this one in a rollback."`
 	Proposed   bool       `yaml:"proposed" doc:"Marks a machine's proposal, which the gate refuses until the author removes the mark."`

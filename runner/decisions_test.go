@@ -67,12 +67,3 @@ func TestAnEditedDeploymentCanFreeKeysButNotSendAgain(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, audit.Findings)
 }
-
-func TestAResumeSaysWhenTheAfterStepsAreOutOfDate(t *testing.T) {
-	w := newWorld(t)
-	w.extend("workflow.yaml", "on_halt: next_item")
-	w.on("book T2", answer(409))
-	r := w.resume(w.run())
-	w.expect(r, verified)
-	assert.Contains(t, r.Reason, "ran before a resume finished 1 of the items")
-}

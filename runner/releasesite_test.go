@@ -85,7 +85,7 @@ func newReleaseSite(t *testing.T, in installation, c releaseCase) *releaseSite {
 		onHalt = "next_item"
 	}
 	s.put("deployment.yaml", fmt.Sprintf(releaseDeployment, store, server.URL)+c.deployment)
-	s.put("workflow.yaml", strings.NewReplacer("NAME", c.name, "ON_HALT", onHalt).Replace(s.read("testdata/release/workflow.yaml")))
+	s.put("workflow.yaml", strings.NewReplacer("NAME", c.name, "ON_HALT", onHalt).Replace(s.read("testdata/release/workflow.yaml.tmpl")))
 	s.put("items.csv", "ref,amount\nA,12.5\nB,20\n")
 	s.release(0, "seal", ".", "--key=../author.key", "--out=bundle")
 	s.releaseAuthorize("auth")

@@ -59,6 +59,13 @@ func (r *Runner) Check(ctx context.Context, request Request) (*Checked, error) {
 	return r.host.Check(ctx, request)
 }
 
+// Warnings lists what an approver should weigh before signing a request: keys
+// that are like others, and settings that limit what can be promised. It reads
+// the store, and no other system.
+func (r *Runner) Warnings(ctx context.Context, request Request) ([]string, error) {
+	return r.host.Warnings(ctx, request)
+}
+
 // Run admits a request and runs it. A refusal is a Result, not an error.
 // Canceling ctx stops the run once the writes in flight are settled.
 //

@@ -109,6 +109,7 @@ type world struct {
 	server             *httptest.Server
 	author, controller ed25519.PrivateKey
 	progress           func(runner.Event)
+	params             gate.Row
 
 	mu     sync.Mutex
 	faults map[string]fault
@@ -145,6 +146,7 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 				INSERT INTO log VALUES (last_insert_rowid(), 'booked');` + setBalance,
 			"/void":    `DELETE FROM transfers WHERE id = $id;` + setBalance,
 			"/release": `UPDATE transfers SET state = 'released', note = $note WHERE id = $id;`,
+			"/pay":     `INSERT INTO transfers (account, amount) VALUES ('009', $amount);`,
 			"/close":   `INSERT INTO log VALUES ($id, 'closed');`,
 		}[r.URL.Path]+`COMMIT`, sql.Named("id", body.ID), sql.Named("ref", body.Ref), sql.Named("account", body.Account),
 			sql.Named("amount", body.Amount), sql.Named("balance", body.Balance), sql.Named("note", body.Note))
@@ -248,6 +250,7 @@ func (w *world) requestFor(sealed []byte) (request runner.Request) {
 	require.NoError(w, err)
 	request.Bundle, err = r.OpenBundle(sealed)
 	require.NoError(w, err)
+	request.Inputs.Params = w.params
 	request.Inputs.Items, err = worklist.Read(w.path("items.csv"), request.Bundle.Workflow().Items)
 	require.NoError(w, err)
 	request.Authorization, err = gate.Authorize(

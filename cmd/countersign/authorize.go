@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,7 @@ type toBeSigned struct {
 	Deployment string       `json:"deployment"`
 	Inputs     string       `json:"inputs"`
 	Store      string       `json:"store"`
+	Warnings   []string     `json:"warnings"`
 	Expires    time.Time    `json:"expires,omitzero"`
 }
 
@@ -60,6 +62,16 @@ func (a *app) showRequest(r gate.Request) toBeSigned {
 	}
 	a.table(append(rows, []string{"sealed by", "key " + gate.KeyID(r.Bundle.Sealer())}, []string{"bundle", shown.Bundle},
 		[]string{"deployment", shown.Deployment}, []string{"inputs", shown.Inputs}))
+	// A request file is not signed, so what can be worked out from it is worked out here.
+	shown.Warnings = append([]string{}, w.Warnings(r.Inputs)...)
+	for _, warning := range r.Warnings {
+		if !slices.Contains(shown.Warnings, warning) {
+			shown.Warnings = append(shown.Warnings, warning)
+		}
+	}
+	for _, warning := range shown.Warnings {
+		a.printf("Warning: %s\n", warning)
+	}
 	return shown
 }
 

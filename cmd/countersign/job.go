@@ -111,6 +111,10 @@ func (j *job) toSign(ctx context.Context, bundleFile string) (gate.Request, erro
 	if err != nil {
 		return gate.Request{}, err
 	}
-	store, err := j.runner.StoreID(ctx)
-	return gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: j.deployment.Digest(), Store: store}, err
+	toSign := gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: j.deployment.Digest()}
+	if toSign.Store, err = j.runner.StoreID(ctx); err != nil {
+		return toSign, err
+	}
+	toSign.Warnings, err = j.runner.Warnings(ctx, request)
+	return toSign, err
 }

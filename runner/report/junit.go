@@ -77,7 +77,11 @@ func writeJUnit(w io.Writer, s source) error {
 		items.add(it.Key, it.Outcome, it.Why, it.Decided)
 	}
 	for _, done := range r.result.Skipped {
-		items.add(done.Key, journal.NotStarted, "run "+done.Run+" had verified it", false)
+		why := "run " + done.Run + " had verified it"
+		if done.Decided {
+			why += ", on a signed decision"
+		}
+		items.add(done.Key, journal.NotStarted, why, done.Decided)
 	}
 	report := junitReport{
 		Name: workflow + " " + legible(r.result.Run), Suites: []junitSuite{whole, items},

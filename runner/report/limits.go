@@ -13,6 +13,7 @@ type limits struct {
 	Audits             string
 	Waivers            []string
 	BlindSpots         []string
+	Warnings           []string
 }
 
 func (r *run) limits() limits {
@@ -37,7 +38,7 @@ func (r *run) limits() limits {
 		"Anything that reached a system after the closing audit.",
 		"Any system that is not listed as watched.",
 		"An edit that someone made in the moment between this run's reading of a record and its write, if the write erased it and did not carry the value that it expected to replace.")
-	l.BlindSpots = append(l.BlindSpots, o.Warnings...)
+	l.Warnings = o.Warnings
 	return l
 }
 

@@ -186,6 +186,7 @@ func (r *run) remarks() (marks []remark) {
 	}
 	add(resumed, "who", "Resumed "+plural(resumed, "once", count(resumed, "time")))
 	add(r.state.Foreign, "foreign", count(r.state.Foreign, "change")+" by other people")
+	add(len(o.Warnings), "limits", count(len(o.Warnings), "warning"))
 	add(len(o.Done), "skipped", count(len(o.Done), "item")+" left out as already done")
 	add(r.screen.Healed, "screen", count(r.screen.Healed, "screen action")+" healed")
 	add(len(o.Waivers), "limits", count(len(o.Waivers), "waiver"))

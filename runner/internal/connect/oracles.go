@@ -100,3 +100,23 @@ func openREST(r *gate.REST, env Env) (oracle.Oracle, error) {
 	o, err := rest.Open(rest.Config{URL: r.URL, Client: session.Client(), Collections: collections, MaxBytes: int64(r.MaxBytes)})
 	return sessionOracle{o, session}, err
 }
+
+// SettingsWarnings returns the warnings that follow from an oracle's settings
+// alone. It needs no secret, and reaches no system.
+func SettingsWarnings(ctx context.Context, o *gate.Oracle) []string {
+	if o.REST == nil {
+		return nil
+	}
+	unsigned := *o.REST
+	unsigned.HTTP = gate.HTTP{URL: o.REST.URL}
+	opened, err := openREST(&unsigned, Env{})
+	if err != nil {
+		return []string{"its settings are unfit: " + err.Error()}
+	}
+	defer opened.Close()
+	warnings, err := opened.(oracle.Warner).Warnings(ctx)
+	if err != nil {
+		return []string{"its limits could not be read: " + err.Error()}
+	}
+	return warnings
+}

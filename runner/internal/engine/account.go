@@ -14,14 +14,18 @@ import (
 // decision, or another user. It is derived from the journal.
 type account struct {
 	deployment *gate.Deployment
+	systems    *systems
 	watch      *watch.Watch
 
 	// writes holds the values of each write that is not yet done or absent.
 	writes map[int]*openWrite
 	// doubted holds the unexplained changes, by their ids.
 	doubted map[string]journal.Change
-	// writers holds the write that last changed each record.
-	writers map[string]int
+	stakes  *stakes
+	// unwatched holds the effects that the closing audit must read one by one.
+	unwatched *netEffects
+	// lapsed holds, by fingerprint, the lapses among those that a decision lets stand.
+	lapsed map[string]bool
 	// tolerated counts, by fingerprint, the changes that a decision lets stand.
 	tolerated map[string]int
 
@@ -40,10 +44,11 @@ type openWrite struct {
 	observed []journal.Observed
 }
 
-func newAccount(d *gate.Deployment, w *watch.Watch) *account {
+func newAccount(d *gate.Deployment, sys *systems, w *watch.Watch) *account {
 	return &account{
-		deployment: d, watch: w, writes: map[int]*openWrite{}, doubted: map[string]journal.Change{}, tolerated: map[string]int{},
-		writers: map[string]int{}, touched: map[string]bool{}, excused: map[string][]journal.Change{}, transactions: map[string]bool{},
+		deployment: d, systems: sys, watch: w, stakes: newStakes(d), unwatched: newNetEffects(sys), lapsed: map[string]bool{},
+		writes: map[int]*openWrite{}, doubted: map[string]journal.Change{}, tolerated: map[string]int{},
+		touched: map[string]bool{}, excused: map[string][]journal.Change{}, transactions: map[string]bool{},
 	}
 }
 
@@ -51,8 +56,17 @@ func newAccount(d *gate.Deployment, w *watch.Watch) *account {
 func (a *account) take(state *journal.State, e *journal.Entry, v *journal.Values) {
 	switch e.Kind {
 	case journal.Intent:
+		delete(a.unwatched.refused, visit{e.Item, e.Step})
 		a.writes[e.Seq] = &openWrite{action: v.Action, planned: v.Planned}
+	case journal.Skipped:
+		a.takeEffects(stake{item: e.Item, path: e.Step}, v.Observed)
 	case journal.Settled:
+		if a.writes[e.Write] == nil && state.Writes[e.Write].LandedLate && a.watch != nil {
+			a.writes[e.Write] = &openWrite{}
+			for fingerprint, n := range a.tallyOf(changesOf(v.Observed)) {
+				a.tolerated[fingerprint] -= n
+			}
+		}
 		if w := a.writes[e.Write]; w != nil {
 			w.observed = v.Observed
 			a.resolve(state.Writes[e.Write], e.Seq)
@@ -63,7 +77,9 @@ func (a *account) take(state *journal.State, e *journal.Entry, v *journal.Values
 		}
 		for _, id := range e.Decision.Subjects {
 			if c, ok := a.doubted[id]; ok && e.Decision.Ruling == gate.Accept {
-				if delete(a.doubted, id); a.watch != nil {
+				if delete(a.doubted, id); a.watch != nil && c.Lapse != nil {
+					a.lapsed[a.watch.Fingerprint(c)] = true
+				} else if a.watch != nil {
 					a.tolerated[a.watch.Fingerprint(c)]++
 				}
 			}
@@ -85,14 +101,15 @@ func (a *account) take(state *journal.State, e *journal.Entry, v *journal.Values
 
 // resolve closes the account of a write that is no longer in doubt.
 func (a *account) resolve(w *journal.Write, seq int) {
-	changes := changesOf(a.writes[w.Seq].observed)
+	open, at := a.writes[w.Seq], stake{item: w.Item, path: w.Step, write: w.Seq}
+	changes := changesOf(open.observed)
+	if w.Done() {
+		a.takeEffects(at, open.observed)
+	}
 	switch {
 	case w.Done() && a.watch != nil:
 		a.watch.Apply(seq, changes)
 		for _, c := range changes {
-			for _, id := range a.watch.IDs(c) {
-				a.writers[id] = w.Seq
-			}
 			if a.excuses(c.Surface) {
 				a.recent = append(a.recent, c)
 				a.touch(c)
@@ -104,14 +121,44 @@ func (a *account) resolve(w *journal.Write, seq int) {
 		}
 	case !w.Done() && w.Verdict != journal.Absent:
 		return // it may still land
+	case w.Verdict == journal.Absent && w.Sent() && a.systems != nil:
+		a.unwatched.takeRefused(visit{w.Item, w.Step}, open.planned)
+		for _, p := range open.planned {
+			if len(p.Where) > 0 {
+				a.stakes.takeRefused(at, p.Effect)
+			}
+		}
 	}
 	delete(a.writes, w.Seq)
+}
+
+func (a *account) takeEffects(at stake, observed []journal.Observed) {
+	if a.systems == nil {
+		return
+	}
+	for _, o := range observed {
+		a.stakes.take(at, o, a.systems.surfaces[o.Surface].Key)
+		a.unwatched.take(at.item, at.path, o, a.systems.escapesAudit(o.Effect))
+	}
+}
+
+// acceptsLanding reports whether a decision lets stand the changes of an item's
+// refused write. Where no audit can see them, a mark says so.
+func (a *account) acceptsLanding(item *journal.Item, changes []journal.Change) bool {
+	changes = slices.DeleteFunc(changes, func(c journal.Change) bool { return a.systems.surfaces[c.Surface].Derived })
+	for fingerprint, n := range a.tallyOf(changes) {
+		if a.tolerated[fingerprint] < n {
+			return false
+		}
+	}
+	return len(changes) > 0 || item.Marked(journal.Landed)
 }
 
 func (a *account) takeAudit(seq int, v *journal.Values) {
 	a.watch.Apply(seq, slices.Concat(v.Accepted, v.Foreign))
 	for _, c := range v.Accepted {
 		a.tolerated[a.watch.Fingerprint(c)]--
+		a.stakes.follow(c)
 	}
 	for _, c := range v.Foreign {
 		a.excused[c.Surface] = append(a.excused[c.Surface], c)
@@ -120,15 +167,6 @@ func (a *account) takeAudit(seq int, v *journal.Values) {
 	for _, c := range v.Unexplained {
 		a.excused[c.Surface] = slices.DeleteFunc(a.excused[c.Surface], func(other journal.Change) bool { return sameChange(c, other) })
 	}
-}
-
-// writerOf returns the Seq of the write that made the record which a change
-// then edited or removed, or 0.
-func (a *account) writerOf(c journal.Change) int {
-	if a.watch == nil || c.Before == nil {
-		return 0
-	}
-	return a.writers[a.watch.IDs(c)[0]]
 }
 
 func (a *account) excuses(surface string) bool { return a.deployment.OracleOf(surface).Foreign != nil }

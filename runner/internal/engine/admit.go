@@ -3,11 +3,12 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/itemkey"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
 )
@@ -22,6 +23,8 @@ type admission struct {
 	remaining gate.Inputs
 	claims    []store.Claim
 	done      []journal.Done
+	// carried holds the items in done for which the after steps are still due.
+	carried []gate.Row
 }
 
 func (a *admission) nonce() string {
@@ -44,68 +47,195 @@ func (h *Host) admit(ctx context.Context, r Request) (*admission, error) {
 	if r.Authorization != nil {
 		a.auth, _ = gate.OpenAuthorization(r.Authorization) // Admit has listed the failure
 	}
+	return a, h.admitKeys(ctx, a)
+}
+
+func claimsOf(r Request) []store.Claim {
 	w := r.Bundle.Workflow()
-	claims := make([]store.Claim, len(r.Inputs.Items))
+	scope, claims := w.ClaimScope(r.Inputs.Params), make([]store.Claim, len(r.Inputs.Items))
 	for i, item := range r.Inputs.Items {
-		claims[i] = store.Claim{Scope: w.KeyScope(), Key: w.Items.KeyOf(item), Values: item.Digest()}
+		claims[i] = store.Claim{Scope: scope, Key: w.Items.KeyOf(item), Values: item.Digest()}
 	}
+	return claims
+}
+
+// admitKeys sorts the items into those that are free, done, or in another run's hands.
+func (h *Host) admitKeys(ctx context.Context, a *admission) error {
+	claims, earlier := claimsOf(a.Request), newEarlierRuns(h)
 	conflict, err := h.Store.Conflicts(ctx, a.nonce(), claims)
+	if err != nil {
+		return err
+	}
+	unscoped, err := h.claimsBeforeKeyParams(ctx, a.Request, claims, earlier)
+	if err != nil {
+		return err
+	}
+	held := map[string]store.Claim{}
+	for _, c := range append(unscoped, conflict.Held...) {
+		held[itemkey.Appearance(c.Key)] = c
+	}
+	conflict.Held = nil
+	a.failures = append(a.failures, failuresOf(conflict, "")...)
+	var refused keyRefusals
+	seen, skips := map[string]string{}, &skipper{admission: a, earlier: earlier, redactor: newRedactor(h, a.Bundle.Workflow(), a.Inputs)}
+	for i, c := range claims {
+		look := itemkey.Appearance(c.Key)
+		// This is no check of the gate's, which would then strand a stored run that has such keys.
+		if other, twice := seen[look]; twice && other != c.Key {
+			refused.add("the worklist has keys that look the same as another of its keys, %s; remove one of each pair", c.Key)
+		}
+		seen[look] = c.Key
+		if holder, taken := held[look]; taken {
+			why, err := skips.skip(ctx, holder, c.Key, a.Inputs.Items[i])
+			if err != nil {
+				return err
+			} else if why == "" {
+				continue
+			}
+			refused.add(why, c.Key)
+		}
+		a.claims, a.remaining.Items = append(a.claims, c), append(a.remaining.Items, a.Inputs.Items[i])
+	}
+	a.failures = append(a.failures, refused.failures()...)
+	return nil
+}
+
+// claimsBeforeKeyParams finds the claims that were made before the workflow had
+// parameters in its key, by runs that were given the same values for them.
+func (h *Host) claimsBeforeKeyParams(ctx context.Context, r Request, claims []store.Claim, earlier *earlierRuns) (held []store.Claim, err error) {
+	w := r.Bundle.Workflow()
+	if len(claims) == 0 || claims[0].Scope == w.KeyScope() {
+		return nil, nil
+	}
+	unscoped := mapped(claims, func(c store.Claim) store.Claim { return store.Claim{Scope: w.KeyScope(), Key: c.Key} })
+	conflict, err := h.Store.Conflicts(ctx, "", unscoped)
 	if err != nil {
 		return nil, err
 	}
-	held := map[string]store.Claim{}
 	for _, c := range conflict.Held {
-		held[c.Key] = c
-	}
-	conflict.Held = nil
-	for i, c := range claims {
-		earlier, taken := held[c.Key]
-		if taken && r.SkipDone && earlier.Verified && earlier.Values == c.Values {
-			a.done = append(a.done, journal.Done{Key: c.Key, Run: earlier.Run})
-			continue
+		run, err := earlier.get(ctx, c.Run)
+		if err != nil {
+			return nil, err
 		}
-		if taken {
-			earlier.Verified = earlier.Verified && earlier.Values == c.Values
-			conflict.Held = append(conflict.Held, earlier)
+		if run.inputs == nil || w.ClaimScope(run.inputs.Params) == claims[0].Scope {
+			held = append(held, c)
 		}
-		a.claims, a.remaining.Items = append(a.claims, c), append(a.remaining.Items, r.Inputs.Items[i])
 	}
-	a.failures = append(a.failures, failuresOf(conflict, "")...)
-	return a, nil
+	return held, nil
 }
 
-// failuresOf words a conflict. Advice replaces the usual next step for held keys.
-func failuresOf(c *store.Conflict, advice string) (failures []gate.Failure) {
-	fail := func(check gate.Check, format string, args ...any) {
-		failures = append(failures, gate.Failure{Check: check, Message: fmt.Sprintf(format, args...)})
+// A skipper leaves out the items whose work another run has really done.
+type skipper struct {
+	*admission
+	earlier  *earlierRuns
+	redactor *redactor
+}
+
+// skip leaves an item out, or else says why it cannot, with %s for the key.
+func (s *skipper) skip(ctx context.Context, holder store.Claim, key string, item gate.Row) (why string, err error) {
+	run, err := s.earlier.get(ctx, holder.Run)
+	if err != nil {
+		return "", err
 	}
-	if c.UsedBy != "" {
-		fail(gate.CheckAuthorization, "the authorization was already used by run %s; resume that run, or ask for a new authorization", c.UsedBy)
+	result := run.item(holder.Key)
+	if result.Outcome != journal.Verified {
+		return "run " + run.id + " holds %s, unverified; finish that run, or have an approver release the keys with countersign reconcile", nil
 	}
-	if c.Production {
-		fail(gate.CheckProfile, "this store has served production runs, so it refuses the demo profile; give the demo a store of its own")
+	if difference := run.difference(holder.Key, s.Request, item, s.quote); difference != "" {
+		return "run " + run.id + " verified %s " + strings.ReplaceAll(difference, "%", "%%"), nil
 	}
-	for held := c.Held; len(held) > 0; {
-		first := held[0]
-		var keys []string
-		held = slices.DeleteFunc(slices.Clone(held), func(other store.Claim) bool {
-			alike := other.Run == first.Run && other.Verified == first.Verified
-			if alike {
-				keys = append(keys, fmt.Sprintf("%q", other.Key))
-			}
-			return alike
-		})
-		if most := 10; len(keys) > most {
-			keys = append(keys[:most], fmt.Sprintf("and %d more", len(keys)-most))
-		}
-		switch list := strings.Join(keys, ", "); {
-		case advice != "":
-			fail(gate.CheckItemKeys, "run %s now holds %s; %s", first.Run, list, advice)
-		case first.Verified:
-			fail(gate.CheckItemKeys, "run %s has already verified %s; leave such items out with --skip-done", first.Run, list)
+	if !s.SkipDone {
+		return "run " + run.id + " has already verified %s; leave such items out with --skip-done", nil
+	}
+	done := journal.Done{Key: key, Run: run.id, Decided: result.Decided}
+	if len(s.Bundle.Workflow().After) > 0 && run.state.AfterSteps != nil {
+		coverer, err := s.coverer(ctx, run, key)
+		switch {
+		case err != nil:
+			return "", err
+		case coverer == nil:
+			done.Carried, s.carried = true, append(s.carried, item)
+		case !coverer.covers(key):
+			return "run " + coverer.id + " has begun the after steps for %s, and not verified them; finish that run, or leave such items out of the worklist", nil
 		default:
-			fail(gate.CheckItemKeys, "run %s holds %s, unverified or with other values; finish that run, or have an approver release the keys with countersign reconcile", first.Run, list)
+			done.Decided = done.Decided || coverer.result.After.Decided
 		}
+	}
+	s.done = append(s.done, done)
+	return "", nil
+}
+
+// coverer returns the run whose after steps have taken an item, or nil.
+func (s *skipper) coverer(ctx context.Context, finisher *earlierRun, key string) (*earlierRun, error) {
+	conflict, err := s.earlier.host.Store.Conflicts(ctx, "", []store.Claim{afterClaim(finisher.id, key)})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(conflict.Held) > 0:
+		return s.earlier.get(ctx, conflict.Held[0].Run)
+	case finisher.state.Taken(key):
+		return finisher, nil // a run from before such claims
+	}
+	return nil, nil
+}
+
+// quote spells a value for a refusal, which is journaled in the clear.
+func (s *skipper) quote(of, name string, v gate.Value) string {
+	if v.Type == gate.List || s.earlier.host.recipients != nil || s.redactor.masks(of, name) {
+		return ""
+	}
+	return strconv.Quote(v.Text)
+}
+
+// keyRefusals gathers the keys that are refused for one reason into one failure.
+type keyRefusals struct {
+	reasons []string
+	keys    map[string][]string
+}
+
+func (r *keyRefusals) add(reason, key string) {
+	if r.keys == nil {
+		r.keys = map[string][]string{}
+	}
+	if r.keys[reason] == nil {
+		r.reasons = append(r.reasons, reason)
+	}
+	r.keys[reason] = append(r.keys[reason], strconv.Quote(key))
+}
+
+func (r *keyRefusals) failures() (failures []gate.Failure) {
+	const mostKeys, mostReasons = 10, 50
+	left := 0
+	for i, reason := range r.reasons {
+		keys := r.keys[reason]
+		if i >= mostReasons {
+			left += len(keys)
+			continue
+		}
+		if len(keys) > mostKeys {
+			keys = append(keys[:mostKeys], fmt.Sprintf("and %d more", len(keys)-mostKeys))
+		}
+		failures = append(failures, gate.Failure{Check: gate.CheckItemKeys, Message: fmt.Sprintf(reason, strings.Join(keys, ", "))})
+	}
+	if left > 0 {
+		failures = append(failures, gate.Failure{Check: gate.CheckItemKeys, Message: fmt.Sprintf("%d more keys are held by other runs", left)})
 	}
 	return failures
+}
+
+// failuresOf words a conflict. Advice is the next step for held keys.
+func failuresOf(c *store.Conflict, advice string) (failures []gate.Failure) {
+	if c.UsedBy != "" {
+		failures = append(failures, gate.Failure{Check: gate.CheckAuthorization, Message: fmt.Sprintf(
+			"the authorization was already used by run %s; resume that run, or ask for a new authorization", c.UsedBy)})
+	}
+	if c.Production {
+		failures = append(failures, gate.Failure{Check: gate.CheckProfile,
+			Message: "this store has served production runs, so it refuses the demo profile; give the demo a store of its own"})
+	}
+	var refused keyRefusals
+	for _, held := range c.Held {
+		refused.add("run "+held.Run+" now holds %s; "+advice, held.Key)
+	}
+	return append(failures, refused.failures()...)
 }

@@ -39,6 +39,11 @@ func (s *Session) look(ctx context.Context, whole bool, own *ownWrite) *sighting
 		poll(ctx, time.Now().Add(s.host.Deployment.Settle.Deadline), func() bool {
 			s.Inspect(func(state *journal.State) { sight.from = state.Seq })
 			sight.changes, sight.unreadable = s.watch.Diff(ctx, whole)
+			if whole && sight.unreadable == nil {
+				var lapses []journal.Change
+				lapses, sight.unreadable = s.account.unwatched.unwatchedLapses(ctx)
+				sight.changes = append(sight.changes, lapses...)
+			}
 			return sight.unreadable == nil
 		})
 		if sight.unreadable != nil || !s.surprising(sight, own) {

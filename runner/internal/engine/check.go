@@ -75,9 +75,13 @@ func (h *Host) Check(ctx context.Context, r Request) (*Checked, error) {
 		return nil, h.Scrub(fmt.Errorf("%s: %w", h.Deployment.File(), err))
 	}
 	c.Watched, c.Waivers = watched.Watched(), sys.waivers()
-	c.Warnings = mapped(slices.Concat([]string{}, sys.warnings(ctx, watched), sys.idleMasks()), h.scrub)
-	dry := &dryRun{systems: sys, redactor: newRedactor(h, w, a.remaining), pretence: pretence{read: sys.find}}
-	c.Items, err = dry.all(ctx, a.remaining)
+	ofInputs, err := h.inputWarnings(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	c.Warnings = mapped(append([]string{}, slices.Concat(sys.warnings(ctx, watched), sys.idleMasks(), ofInputs)...), h.scrub)
+	dry := &dryRun{systems: sys, redactor: newRedactor(h, w, a.remaining), pretence: pretence{read: sys.find}, stakes: newStakes(h.Deployment)}
+	c.Items, err = dry.all(ctx, a.remaining, a.carried)
 	return c, h.Scrub(err)
 }
 

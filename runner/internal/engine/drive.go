@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -57,14 +56,8 @@ func (s *Session) queues(parallel int) (queues [][]int) {
 // Finish runs the after steps, unless the run has stopped, and then the closing
 // audit. No item may be running.
 func (s *Session) Finish(ctx context.Context) error {
-	due := false
-	s.Inspect(func(state *journal.State) {
-		due = state.AfterSteps != nil && slices.ContainsFunc(state.Items, func(i *journal.Item) bool { return i.Phase == journal.Complete })
-	})
-	if due {
-		if err := s.RunItem(ctx, journal.After); err != nil {
-			return err
-		}
+	if err := s.runAfter(ctx); err != nil {
+		return err
 	}
 	return s.close(ctx)
 }
@@ -119,12 +112,16 @@ func (s *Session) closing(sight *sighting) (*draft, error) {
 		s.account.judge(s.state, sight, nil).writeInto(d)
 	}
 	clean := d.Audit.Clean() && len(s.state.Unexplained) == 0
+	marked := map[int]bool{}
+	for _, m := range d.Marks {
+		marked[m.Item] = true
+	}
 	for _, item := range s.state.Items {
 		switch {
-		case item.Freed:
+		case item.Freed || marked[item.Number]:
 		case item.Harmless(clean || sight == nil):
 			d.Freed, d.with.Free = append(d.Freed, item.Number), append(d.with.Free, s.claim(item))
-		case clean && item.Phase == journal.Complete && len(d.Audit.Removed) == 0 && !slices.ContainsFunc(item.Writes, func(w *journal.Write) bool { return w.Removed }):
+		case clean && item.Phase == journal.Complete && !item.Lost():
 			d.with.Verify = append(d.with.Verify, s.claim(item))
 		}
 	}

@@ -20,13 +20,14 @@ type dryRun struct {
 	systems  *systems
 	redactor *redactor
 	pretence pretence
+	stakes   *stakes
 	made     int
 }
 
-func (d *dryRun) all(ctx context.Context, inputs gate.Inputs) ([]DryItem, error) {
+func (d *dryRun) all(ctx context.Context, inputs gate.Inputs, carried []gate.Row) ([]DryItem, error) {
 	w, items := d.systems.workflow, []DryItem{}
 	scope := w.NewScope("dry-run", inputs)
-	var finished []gate.Row
+	finished, halted := slices.Clone(carried), false
 	for i, row := range inputs.Items {
 		item, err := d.item(ctx, i+1, w.Items.KeyOf(row), w.Steps, scope.WithItem(row))
 		if err != nil {
@@ -34,12 +35,15 @@ func (d *dryRun) all(ctx context.Context, inputs gate.Inputs) ([]DryItem, error)
 		}
 		if items = append(items, item); item.Halt == "" {
 			finished = append(finished, row)
+		} else {
+			halted = true
 		}
 	}
-	if len(w.After) == 0 || len(finished) == 0 || (len(finished) < len(items) && w.OnHalt != "next_item") {
+	if len(w.After) == 0 || len(finished) == 0 || (halted && (w.OnHalt != "next_item" || w.AfterHalt == "wait")) {
 		return items, nil
 	}
-	after, err := d.item(ctx, journal.After, "(after)", w.After, scope.WithItems(finished))
+	inputs.Items = slices.Concat(carried, inputs.Items)
+	after, err := d.item(ctx, journal.After, "(after)", w.After, w.NewAfterScope("dry-run", inputs, finished, 1))
 	return append(items, after), err
 }
 
@@ -85,8 +89,8 @@ func (d *dryRun) write(ctx context.Context, at place, scope gate.Scope) (journal
 		return journal.Values{}, err
 	}
 	done, err := d.systems.baseline(ctx, d.pretence.find, p)
-	if done != nil && at.step.IfDone != "skip" {
-		err = alreadyDone()
+	if err == nil && done != nil {
+		err = d.skip(at, done)
 	}
 	if err != nil || done != nil {
 		return journal.Values{Observed: done}, err
@@ -106,8 +110,23 @@ func (d *dryRun) write(ctx context.Context, at place, scope gate.Scope) (journal
 		o := &observed[i]
 		o.Record = withTerms(o.Record, o.Has)
 		d.pretence.change(o.Surface, before[i], o.Record)
+		d.stakes.take(stake{item: at.item, path: at.path}, *o, d.systems.surfaces[o.Surface].Key)
 	}
 	return journal.Values{Action: action.Summary, Observed: observed}, err
+}
+
+func (d *dryRun) skip(at place, done []journal.Observed) error {
+	if !skips(at.step) {
+		return alreadyDone()
+	}
+	for _, o := range done {
+		key := d.systems.surfaces[o.Surface].Key
+		if other, found := d.stakes.rival(at.path, o, key); found && at.step.IfDone == "skip" {
+			return doneForAnother(fmt.Sprintf("%s of item %d", other.path, other.item))
+		}
+		d.stakes.take(stake{item: at.item, path: at.path}, o, key)
+	}
+	return nil
 }
 
 // after returns the record as the effect would leave it.

@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"filippo.io/age"
 
@@ -57,6 +58,8 @@ type Host struct {
 	Identities []age.Identity
 	recipients []age.Recipient
 	options    Options
+
+	latestBundle atomic.Pointer[gate.Bundle]
 
 	mu      sync.Mutex
 	secrets []string

@@ -18,11 +18,16 @@ var ErrLocked = errors.New("another item holds the lock key")
 // has not begun. An item that stops is no error: the journal says why.
 func (s *Session) RunItem(ctx context.Context, item int) error {
 	lock, badLock := s.lockOf(item)
-	if taken, err := s.start(ctx, item, lock); err != nil || !taken {
+	if taken, err := s.start(ctx, draft{Entry: journal.Entry{Item: item, Lock: lock}}); err != nil || !taken {
 		return err
 	}
-	err := s.settleOpen(ctx, item)
-	if err = errors.Join(err, badLock); err == nil {
+	return s.finishItem(ctx, item, badLock)
+}
+
+// finishItem does what is left of a started item, unless it is unfit to go on.
+func (s *Session) finishItem(ctx context.Context, item int, unfit error) error {
+	err := errors.Join(s.settleOpen(ctx, item), unfit)
+	if err == nil {
 		err = s.walkItem(item, func(at place, scope gate.Scope) (gate.Scope, error) { return s.step(ctx, at, scope) })
 	}
 	return s.end(ctx, item, journal.Finished, err)
@@ -31,7 +36,7 @@ func (s *Session) RunItem(ctx context.Context, item int) error {
 // lockOf returns the digest of an item's lock key, or "" if it has none.
 func (s *Session) lockOf(item int) (string, error) {
 	lock := s.bundle.Workflow().Items.Lock
-	if lock == nil || item == journal.After {
+	if lock == nil {
 		return "", nil
 	}
 	key, err := lock.Text(s.scope.WithItem(s.inputs.Items[item-1]))
@@ -41,11 +46,15 @@ func (s *Session) lockOf(item int) (string, error) {
 	return attest.Sum([]byte(s.run + key))[:16], nil
 }
 
-func (s *Session) start(ctx context.Context, number int, lock string) (bool, error) {
+// start journals that an item is taken, and reports whether it may be.
+func (s *Session) start(ctx context.Context, started draft) (bool, error) {
+	number, lock := started.Item, started.Lock
+	started.Kind = journal.Started
 	e, err := s.record(ctx, func() (*draft, error) {
 		item := s.state.Item(number)
 		// A worker gets each item one try; a resume gives a halted item another.
-		ended := !item.Unfinished() || item.Undoing() || (item.Phase == journal.Halted && s.purpose == journal.Work)
+		again := number == journal.After && item.Phase == journal.Complete && s.state.Late() > 0
+		ended := !item.Unfinished() && !again || item.Undoing() || (item.Phase == journal.Halted && s.purpose == journal.Work)
 		stopping := s.state.Halted || s.interruption(ctx) != nil
 		if ended || (stopping && (item.Phase != journal.Running || s.purpose != journal.Work)) {
 			return nil, errNothingToRecord
@@ -53,7 +62,7 @@ func (s *Session) start(ctx context.Context, number int, lock string) (bool, err
 		if other, locked := s.state.Locks[lock]; locked && other != number {
 			return nil, ErrLocked
 		}
-		return &draft{Entry: journal.Entry{Kind: journal.Started, Item: number, Lock: lock}}, s.drives()
+		return new(started), s.drives()
 	})
 	return e != nil, err
 }

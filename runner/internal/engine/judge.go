@@ -24,7 +24,7 @@ type ownWrite struct {
 type judgement struct {
 	deployment                     *gate.Deployment
 	unexplained, foreign, accepted []journal.Change
-	altered, removed               []int
+	marks                          []journal.Mark
 	pending, records               int
 	unreadable                     error
 	took                           time.Duration
@@ -63,6 +63,7 @@ func (a *account) judge(state *journal.State, sight *sighting, own *ownWrite) *j
 	var others []journal.Change
 	for _, c := range sight.changes {
 		switch fingerprint := a.watch.Fingerprint(c); {
+		case a.lapsed[fingerprint]:
 		case ours.spend(fingerprint):
 			a.claimTransactions(c)
 		case a.watch.MovedSince(sight.from, c) || doubted.spend(fingerprint):
@@ -72,11 +73,7 @@ func (a *account) judge(state *journal.State, sight *sighting, own *ownWrite) *j
 			j.pending++
 		case tolerated.spend(fingerprint):
 			j.accepted = append(j.accepted, c)
-			if write := a.writerOf(c); write != 0 && c.After == nil {
-				j.removed = append(j.removed, write)
-			} else if write != 0 {
-				j.altered = append(j.altered, write)
-			}
+			j.marks = append(j.marks, a.stakes.marks(state, c)...)
 		default:
 			others = append(others, c)
 		}
@@ -121,7 +118,7 @@ func (a *account) claimTransactions(c journal.Change) {
 }
 
 func (a *account) isForeign(c journal.Change, own *ownWrite) bool {
-	if !a.excuses(c.Surface) || c.Schema != nil || a.guards.Cover(c) ||
+	if !a.excuses(c.Surface) || c.Schema != nil || c.Lapse != nil || a.guards.Cover(c) ||
 		slices.ContainsFunc(a.watch.IDs(c), func(id string) bool { return a.touched[id] }) ||
 		slices.ContainsFunc(a.watch.Transactions(c), func(t string) bool { return a.transactions[t] }) {
 		return false
@@ -141,8 +138,8 @@ func (a *account) isForeign(c journal.Change, own *ownWrite) bool {
 func (j *judgement) writeInto(d *draft) {
 	d.Audit = &journal.Audit{
 		Records: j.records, Took: j.took, Unexplained: len(j.unexplained), Foreign: len(j.foreign), Pending: j.pending, Unreadable: j.unreadable != nil,
-		Altered: j.altered, Removed: j.removed,
 	}
+	d.Marks = j.marks
 	d.values.Unexplained, d.values.Foreign, d.values.Accepted = j.unexplained, j.foreign, j.accepted
 	switch n := len(j.unexplained); {
 	case n > 0:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,8 @@ type stored struct {
 	opening *journal.Opening
 	bundle  *gate.Bundle
 	inputs  gate.Inputs
+	// carried holds the skipped items for which the after steps are due.
+	carried []gate.Row
 	// redeployed is set if the deployment is no longer the one that the run began under.
 	redeployed bool
 }
@@ -78,10 +81,11 @@ func (h *Host) readmit(ctx context.Context, run string, acting bool) (*stored, e
 	if failures := gate.Admit(application); failures != nil && !s.redeployed {
 		return nil, &Refusal{failures}
 	}
-	w, done := s.bundle.Workflow(), map[string]bool{}
+	w, done, carried := s.bundle.Workflow(), map[string]bool{}, map[string]bool{}
 	for _, d := range o.Done {
-		done[d.Key] = true
+		done[d.Key], carried[d.Key] = true, d.Carried
 	}
+	s.carried = slices.DeleteFunc(slices.Clone(s.inputs.Items), func(item gate.Row) bool { return !carried[w.Items.KeyOf(item)] })
 	s.inputs.Items = slices.DeleteFunc(slices.Clone(s.inputs.Items), func(item gate.Row) bool { return done[w.Items.KeyOf(item)] })
 	sameKeys := slices.EqualFunc(s.inputs.Items, o.Keys, func(item gate.Row, key string) bool { return w.Items.KeyOf(item) == key })
 	sameRigor := s.redeployed || (o.Rigor == journal.Trusting) == (h.Deployment.Profile == gate.Demo)
@@ -94,10 +98,8 @@ func (h *Host) readmit(ctx context.Context, run string, acting bool) (*stored, e
 func (h *Host) storedApplication(ctx context.Context, first *journal.Entry, values *journal.Values) (gate.Application, error) {
 	o := first.Opening
 	a := gate.Application{Deployment: h.Deployment, Store: o.Store, Now: o.Approved}
-	sealed, err := h.Store.Blob(ctx, o.Run, BundleBlob)
-	if err == nil {
-		a.Bundle, err = gate.OpenBundle(sealed, h.Identities...)
-	}
+	var err error
+	a.Bundle, err = h.storedBundle(ctx, o)
 	if err == nil && o.Authorization != "" {
 		a.Authorization, err = h.Store.Blob(ctx, o.Run, AuthorizationBlob)
 	}
@@ -110,6 +112,23 @@ func (h *Host) storedApplication(ctx context.Context, first *journal.Entry, valu
 		}
 	}
 	return a, err
+}
+
+// storedBundle opens a run's bundle. Compiling one is most of the cost of
+// loading a small run, so the latest is kept.
+func (h *Host) storedBundle(ctx context.Context, o *journal.Opening) (*gate.Bundle, error) {
+	sealed, err := h.Store.Blob(ctx, o.Run, BundleBlob)
+	if err != nil {
+		return nil, err
+	}
+	if latest := h.latestBundle.Load(); latest != nil && bytes.Equal(latest.Bytes(), sealed) {
+		return latest, nil
+	}
+	bundle, err := gate.OpenBundle(sealed, h.Identities...)
+	if err == nil {
+		h.latestBundle.Store(bundle)
+	}
+	return bundle, err
 }
 
 func (h *Host) openBlob(ctx context.Context, run, name string) ([]byte, error) {
@@ -153,7 +172,7 @@ func (s *Session) load(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.equip(begun.bundle, begun.inputs, begun.opening.Rigor, sys); s.watch != nil {
+	if s.equip(begun.bundle, begun.inputs, begun.carried, begun.opening.Rigor, sys); s.watch != nil {
 		if err := s.loadSnapshot(ctx, begun.opening.Snapshot); err != nil {
 			return err
 		}

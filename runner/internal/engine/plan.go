@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
@@ -113,14 +114,34 @@ func (sys *systems) baseline(ctx context.Context, find finder, p plan) (done []j
 		return nil, err
 	}
 	if mayBeDone {
-		if done, err = present(ctx, find, p); err != nil || holds(done) {
-			return done, err
+		if done, err = present(ctx, find, p); err != nil {
+			return nil, err
+		}
+		if holds(done) {
+			return done, sys.checkUnnamed(done)
 		}
 	}
 	if unfit != nil {
 		return nil, unfit
 	}
 	return nil, sys.locate(ctx, find, p)
+}
+
+// checkUnnamed halts if a record that is there would make its insert conflicting:
+// a payment to another payee is not this payment.
+func (sys *systems) checkUnnamed(done []journal.Observed) error {
+	for _, o := range done {
+		if o.Op != oracle.Insert {
+			continue
+		}
+		seen := oracle.Observation{After: []oracle.Record{o.Record}, Surface: sys.surfaces[o.Surface], Ignored: sys.ignored(o.Surface)}
+		if problems := oracle.Compare(o.Effect, seen).Problems; problems != nil {
+			s := halt(o.Surface+" is not ready for the insert", "a record already has %s, and in it %s", oracle.Describe(o.Where), strings.Join(problems, ", "))
+			s.found = []journal.Found{{Surface: o.Surface, Where: o.Where, Records: seen.After}}
+			return s
+		}
+	}
+	return nil
 }
 
 // Twins are inserts with one where, such as two like lines of an invoice. Each

@@ -13,7 +13,7 @@ import (
 )
 
 func thisProcess(purpose journal.Purpose) *journal.Process {
-	p := &journal.Process{Purpose: purpose, PID: os.Getpid(), Space: pidSpace()}
+	p := &journal.Process{Purpose: purpose, PID: os.Getpid(), Space: pidSpace(), Rules: journal.Rules}
 	p.Host, _ = os.Hostname() // these two are only for a reader
 	if u, err := user.Current(); err == nil {
 		p.User = u.Username

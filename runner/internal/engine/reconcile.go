@@ -78,7 +78,7 @@ func (s *Session) Doubts() *Doubts {
 		}
 		shown, _ := s.redactor.evidence(u.Item, journal.Values{Unexplained: []journal.Change{s.account.doubted[u.ID()]}}, true)
 		d.Observed = []string{shown.Unexplained[0].Describe(nil)}
-		if w := s.state.Writes[s.account.writerOf(s.account.doubted[u.ID()])]; w != nil {
+		if w := s.state.Writes[s.account.stakes.lastWriter(s.account.doubted[u.ID()])]; w != nil {
 			d.Expected = []string{fmt.Sprintf("the record as this run's write %s of %q left it", w.Step, s.state.Item(w.Item).Key)}
 		}
 		all.Doubts = append(all.Doubts, d)
@@ -167,6 +167,9 @@ func (s *Session) decision(signed []byte, holdProvesDeath bool) (*draft, error) 
 		}
 		if err != nil {
 			return nil, err
+		}
+		if c := s.account.doubted[subject]; c.Lapse != nil && decision.Ruling == gate.Accept {
+			d.Marks = append(d.Marks, c.LapseMark())
 		}
 	}
 	return d, nil

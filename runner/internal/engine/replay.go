@@ -39,20 +39,12 @@ func (s *Session) remember(e *journal.Entry, v *journal.Values) {
 		// Reads that a write rests on must be replayed, so that the item takes the
 		// same path. Later ones are read afresh: what halted it may be mended.
 		last := 0
-		for _, w := range s.state.Item(e.Item).Writes {
+		for _, w := range s.state.Item(e.Item).Current() {
 			if w.Verdict != journal.Absent {
 				last = w.Seq
 			}
 		}
 		maps.DeleteFunc(s.memos[e.Item], func(_ string, m *memo) bool { return m.seq > last })
-		if e.Item == journal.After && last == 0 {
-			s.finished = nil
-			for i, item := range s.state.Items {
-				if item.Phase == journal.Complete {
-					s.finished = append(s.finished, s.inputs.Items[i])
-				}
-			}
-		}
 	}
 }
 
@@ -86,9 +78,10 @@ func (s *Session) walkItem(item int, visit visitor) error {
 	if item != journal.After {
 		return walk(item, "", w.Steps, s.scope.WithItem(s.inputs.Items[item-1]), visit)
 	}
-	s.mu.Lock()
-	scope := s.scope.WithItems(s.finished)
-	s.mu.Unlock()
+	scope, hasItems := s.afterScope()
+	if !hasItems {
+		return nil
+	}
 	return walk(item, "", w.After, scope, visit)
 }
 
@@ -157,6 +150,25 @@ func (s *Session) settleOpen(ctx context.Context, item int) error {
 	return nil
 }
 
+// settleRefused confirms an item's write that was refused, if exactly its
+// effects have appeared since and an approver has accepted them.
+func (s *Session) settleRefused(ctx context.Context, item int) error {
+	for _, p := range s.pastWrites(item) {
+		if p.write.Verdict != journal.Absent || !p.write.Sent() {
+			continue
+		}
+		seen, err := s.settleAgain(context.WithoutCancel(ctx), p)
+		if err != nil {
+			return err
+		}
+		if seen.verdict == journal.Confirmed && s.account.acceptsLanding(s.state.Item(item), changesOf(seen.observed)) {
+			settled := journal.Entry{Kind: journal.Settled, Item: item, Step: p.at.path, Write: p.write.Seq, Verdict: journal.Confirmed}
+			return s.note(ctx, draft{Entry: settled, values: journal.Values{Observed: seen.observed}})
+		}
+	}
+	return nil
+}
+
 func (s *Session) settleAgain(ctx context.Context, p pastWrite) (settlement, error) {
 	effects, err := makePlan(p.at.step, p.scope)
 	if err != nil || len(effects) != len(p.planned) {
@@ -181,7 +193,15 @@ func (s *Session) settleAgain(ctx context.Context, p pastWrite) (settlement, err
 	if seen.unreadable != nil {
 		seen = s.settle(ctx, effects, report, time.Now().Add(deadline))
 	}
-	return seen, nil
+	if seen.verdict != journal.Confirmed {
+		return seen, nil
+	}
+	_, rival, err := s.insertClaims(ctx, p.at, effects)
+	if rival != "" {
+		seen.verdict = journal.Conflicting
+		seen.observed[0].Problems = []string{"another item, in run " + rival + ", declares the same record, so it may be that one's"}
+	}
+	return seen, err
 }
 
 func (s *Session) isNews(p pastWrite, seen settlement) bool {

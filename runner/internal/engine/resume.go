@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
 )
@@ -55,6 +56,15 @@ func (s *Session) recover(ctx context.Context) (clear bool, err error) {
 }
 
 func (s *Session) settleAll(ctx context.Context) error {
+	// These come first, as the next audit uses up what was accepted.
+	for _, item := range s.state.Work() {
+		accepted := len(s.account.tolerated) > 0 || item.Marked(journal.Landed)
+		if accepted && item.Phase != journal.Complete && !item.Freed && len(item.Writes) > 0 {
+			if err := s.settleRefused(ctx, item.Number); err != nil {
+				return err
+			}
+		}
+	}
 	for _, item := range s.state.Work() {
 		if item.Phase != journal.Complete && len(item.Writes) > 0 {
 			if err := s.settleOpen(ctx, item.Number); err != nil {
@@ -101,7 +111,7 @@ func (s *Session) undoAll(ctx context.Context) error {
 		}
 	}
 	for _, item := range s.state.Work() {
-		standing := slices.ContainsFunc(item.Writes, func(w *journal.Write) bool { return w.Standing() || w.InDoubt() })
+		standing := slices.ContainsFunc(item.Current(), func(w *journal.Write) bool { return w.Standing() || w.InDoubt() })
 		if err == nil && item.Undoing() && item.Phase != journal.Undone && !standing {
 			err = s.end(ctx, item.Number, journal.RolledBack, nil)
 		}
@@ -116,6 +126,10 @@ func (s *Session) toUndo() (undo []pastWrite, err error) {
 		}
 		for _, p := range s.pastWrites(item.Number) {
 			if !p.write.Standing() {
+				continue
+			}
+			// A compensation that was abandoned may yet land, or has done something else.
+			if last := p.write.UndoneBy; last != nil && last.Ruling == gate.Abandon {
 				continue
 			}
 			if undo = append(undo, p); p.at.step.Compensate == nil {

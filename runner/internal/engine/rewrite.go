@@ -84,6 +84,10 @@ func (w rewriter) effect(e oracle.Effect) oracle.Effect {
 
 func (w rewriter) change(c journal.Change) journal.Change {
 	c.Before, c.After = w.record(c.Surface, c.Before), w.record(c.Surface, c.After)
+	if c.Lapse != nil {
+		c.Lapse = new(*c.Lapse)
+		c.Lapse.Problem = w.free(c.Lapse.Problem)
+	}
 	return c
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,8 @@ type Session struct {
 	rigor   journal.Rigor
 	bundle  *gate.Bundle
 	inputs  gate.Inputs
+	// carried holds the skipped items for which the after steps are due.
+	carried []gate.Row
 	scope   gate.Scope
 	// systems is nil for a run that is reconciled under another deployment.
 	systems *systems
@@ -37,8 +40,6 @@ type Session struct {
 	memos    map[int]map[string]*memo
 	account  *account
 	redactor *redactor
-	// finished holds the items that the after steps see.
-	finished []gate.Row
 }
 
 func (h *Host) newSession(run string, purpose journal.Purpose) *Session {
@@ -49,14 +50,14 @@ func (h *Host) newSession(run string, purpose journal.Purpose) *Session {
 }
 
 // equip gives the session what it works on, once that is verified.
-func (s *Session) equip(b *gate.Bundle, inputs gate.Inputs, rigor journal.Rigor, sys *systems) {
-	s.bundle, s.inputs, s.rigor, s.systems = b, inputs, rigor, sys
+func (s *Session) equip(b *gate.Bundle, inputs gate.Inputs, carried []gate.Row, rigor journal.Rigor, sys *systems) {
+	s.bundle, s.inputs, s.carried, s.rigor, s.systems = b, inputs, carried, rigor, sys
 	s.scope = b.Workflow().NewScope(s.run, inputs)
-	s.redactor = newRedactor(s.host, b.Workflow(), inputs)
+	s.redactor = newRedactor(s.host, b.Workflow(), gate.Inputs{Params: inputs.Params, Items: slices.Concat(inputs.Items, carried)})
 	if rigor == journal.Governed && sys != nil {
 		s.watch = watch.New(s.host.Deployment, sys.oracles)
 	}
-	s.account = newAccount(s.host.Deployment, s.watch)
+	s.account = newAccount(s.host.Deployment, sys, s.watch)
 }
 
 // Run returns the run's id.

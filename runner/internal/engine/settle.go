@@ -96,7 +96,8 @@ func (s *Session) observe(ctx context.Context, p plan) ([]journal.Observed, erro
 		if o.Problems == nil {
 			o.Problems = c.Problems
 		}
-		if o.Name == "" {
+		// Its changes hold the record too, unless only unwatched columns changed.
+		if o.Name == "" && (c.Changed() || !s.systems.escapesAudit(o.Effect)) {
 			o.Record = nil
 		}
 		for _, change := range pairUp(o.Effect, reads[i].Surface.Key, c) {

@@ -54,13 +54,14 @@ func (h *Host) Start(ctx context.Context, r Request, purpose journal.Purpose, cr
 	if a.failures != nil {
 		return h.refuse(ctx, a)
 	}
+	h.latestBundle.Store(r.Bundle)
 	s := h.newSession(newRunID(), purpose)
 	if err = s.open(ctx, a, create); err == nil {
 		return s, nil
 	}
 	s.Close()
 	if conflict, ok := errors.AsType[*store.Conflict](err); ok {
-		a.failures = failuresOf(conflict, "")
+		a.failures = failuresOf(conflict, "wait for that run to end, and try again")
 		return h.refuse(ctx, a)
 	}
 	// A rival that won the authorization may be why the systems were unreadable.
@@ -113,7 +114,7 @@ func (s *Session) open(ctx context.Context, a *admission, create Creator) error 
 	if err != nil {
 		return err
 	}
-	s.equip(a.Bundle, a.remaining, rigor, sys)
+	s.equip(a.Bundle, a.remaining, a.carried, rigor, sys)
 	d, err := s.opening(a)
 	if err != nil {
 		return err
@@ -131,6 +132,11 @@ func (s *Session) open(ctx context.Context, a *admission, create Creator) error 
 	if err := s.snapshot(ctx, d); err != nil {
 		return err
 	}
+	warnings, err := h.inputWarnings(ctx, a.Request)
+	if err != nil {
+		return err
+	}
+	d.Opening.Warnings = append(d.Opening.Warnings, warnings...)
 	if s.release, err = h.Store.Hold(ctx, s.run); err != nil {
 		return err
 	}

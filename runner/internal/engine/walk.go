@@ -50,11 +50,11 @@ type visitor func(at place, scope gate.Scope) (gate.Scope, error)
 
 // walk follows the control flow of steps. Given the same records it takes the
 // same path, which is what lets a journal be replayed.
-func walk(item int, prefix string, steps []gate.Step, scope gate.Scope, visit visitor) error {
+func walk(item int, prefix string, steps []gate.Step, scope gate.Scope, do visitor) error {
 	for i := range steps {
 		at := place{item, prefix + steps[i].Name(), &steps[i]}
 		var err error
-		if scope, err = walkStep(at, prefix, scope, visit); err != nil {
+		if scope, err = walkStep(at, prefix, scope, do); err != nil {
 			if s, ok := errors.AsType[*stop](err); ok && s.path == "" {
 				s.path = at.path
 			}
@@ -64,7 +64,7 @@ func walk(item int, prefix string, steps []gate.Step, scope gate.Scope, visit vi
 	return nil
 }
 
-func walkStep(at place, prefix string, scope gate.Scope, visit visitor) (gate.Scope, error) {
+func walkStep(at place, prefix string, scope gate.Scope, do visitor) (gate.Scope, error) {
 	step := at.step
 	if wanted, err := step.When.Holds(scope); err != nil || !wanted {
 		return scope, badExpression(err)
@@ -79,7 +79,7 @@ func walkStep(at place, prefix string, scope gate.Scope, visit visitor) (gate.Sc
 	case step.ForEach != nil:
 		scopes, err := step.ForEach.Each(scope, step.As)
 		for i, inner := range scopes {
-			if err := walk(at.item, fmt.Sprintf("%s[%d]/", at.path, i+1), step.Steps, inner, visit); err != nil {
+			if err := walk(at.item, fmt.Sprintf("%s[%d]/", at.path, i+1), step.Steps, inner, do); err != nil {
 				return scope, err
 			}
 		}
@@ -89,12 +89,12 @@ func walkStep(at place, prefix string, scope gate.Scope, visit visitor) (gate.Sc
 			if chosen, err := branch.When.Holds(scope); err != nil {
 				return scope, badExpression(err)
 			} else if chosen {
-				return scope, walk(at.item, prefix, branch.Steps, scope, visit)
+				return scope, walk(at.item, prefix, branch.Steps, scope, do)
 			}
 		}
 		return scope, nil
 	}
-	return visit(at, scope)
+	return do(at, scope)
 }
 
 func evalTerms(declared []gate.Term, scope gate.Scope) ([]oracle.Term, error) {

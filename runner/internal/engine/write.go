@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/countersign/countersign/actuate"
@@ -10,6 +11,7 @@ import (
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/store"
 )
 
 // write is the life of a write. Undoes is set on a compensation.
@@ -23,8 +25,13 @@ func (s *Session) write(ctx context.Context, at place, scope gate.Scope, undoes 
 	effects, done, err := s.baseline(ctx, at, scope)
 	if err != nil {
 		return scope, err
-	} else if done != nil {
-		return bindObserved(scope, done), s.skip(ctx, at, identity, done, undoes)
+	}
+	if done != nil {
+		// A compensation is never skipped: a rollback must not take credit for it.
+		if !skips(at.step) || undoes != 0 {
+			return scope, alreadyDone()
+		}
+		return bindObserved(scope, done), s.skip(ctx, at, effects, identity, done)
 	}
 	action, err := s.systems.actuators[at.step].Prepare(at.step, scope)
 	if err != nil {
@@ -36,7 +43,7 @@ func (s *Session) write(ctx context.Context, at place, scope gate.Scope, undoes 
 		}
 	}
 	// 3. Intend.
-	write, err := s.intend(ctx, at, undoes, journal.Values{Action: action.Summary, Found: identity, Planned: effects.journaled()})
+	write, err := s.intend(ctx, at, undoes, effects, journal.Values{Action: action.Summary, Found: identity, Planned: effects.journaled()})
 	if err != nil {
 		return scope, err
 	}
@@ -59,21 +66,6 @@ func (s *Session) baseline(ctx context.Context, at place, scope gate.Scope) (eff
 	return effects, done, err
 }
 
-func alreadyDone() error {
-	return halt("the write's effects already hold", "someone has done it before; if that is fine, give the step if_done: skip")
-}
-
-func (s *Session) skip(ctx context.Context, at place, identity []journal.Found, done []journal.Observed, undoes int) error {
-	// A compensation is never skipped: a rollback must not take credit for it.
-	if at.step.IfDone != "skip" || undoes != 0 {
-		return alreadyDone()
-	}
-	return s.note(ctx, draft{
-		Entry:  journal.Entry{Kind: journal.Skipped, Item: at.item, Step: at.path},
-		values: journal.Values{Found: identity, Observed: done},
-	})
-}
-
 // interruption says why no further write may go out, if that is so.
 func (s *Session) interruption(ctx context.Context) error {
 	switch {
@@ -87,22 +79,28 @@ func (s *Session) interruption(ctx context.Context) error {
 
 // intend makes the intent durable, and returns its Seq. This is the fence: a
 // session that has lost its item, or a run in doubt, gets no further.
-func (s *Session) intend(ctx context.Context, at place, undoes int, values journal.Values) (int, error) {
+func (s *Session) intend(ctx context.Context, at place, undoes int, effects plan, values journal.Values) (int, error) {
 	d := s.host.Deployment
-	e, err := s.record(ctx, func() (*draft, error) {
-		intent := &draft{values: values, Entry: journal.Entry{
-			Kind: journal.Intent, Item: at.item, Step: at.path, Undoes: undoes, Tier: d.TierOf(at.step), Target: d.TargetOf(at.step).Name,
-		}}
-		intent.with.Durable = true
-		if err := s.holds(at.item); err != nil {
-			return nil, err
+	for {
+		claims, _, err := s.insertClaims(ctx, at, effects)
+		if err != nil {
+			return 0, err
 		}
-		return intent, s.interruption(ctx)
-	})
-	if err != nil {
-		return 0, err
+		e, err := s.record(ctx, func() (*draft, error) {
+			intent := &draft{values: values, with: store.Change{Durable: true, Claim: claims}, Entry: journal.Entry{
+				Kind: journal.Intent, Item: at.item, Step: at.path, Undoes: undoes, Tier: d.TierOf(at.step), Target: d.TargetOf(at.step).Name,
+			}}
+			if err := s.holds(at.item); err != nil {
+				return nil, err
+			}
+			return intent, s.interruption(ctx)
+		})
+		if err == nil {
+			return e.Seq, nil
+		} else if !errors.As(err, new(*store.Conflict)) {
+			return 0, err
+		}
 	}
-	return e.Seq, nil
 }
 
 // delivered journals the tier's report. Even a session that has lost the item
@@ -130,17 +128,19 @@ func (s *Session) delivered(ctx context.Context, at place, write int, report act
 }
 
 // readExplained returns the reader for steps 1 and 2. It gives only records
-// that the journal explains: any other is for an audit to judge.
+// that the journal explains, and all of those: anything else is for an audit to judge.
 func (s *Session) readExplained(at place) finder {
 	return func(ctx context.Context, surface string, where []oracle.Term) (records []oracle.Record, err error) {
 		governed := s.watch != nil && !s.systems.surfaces[surface].Derived
+		read, complete := where, false
 		if governed {
 			if err := s.rely(ctx, at, surface, where); err != nil {
 				return nil, err
 			}
+			read, complete = s.watch.Checkable(surface, where)
 		}
 		poll(ctx, time.Now().Add(s.host.Deployment.Settle.Deadline), func() bool {
-			if records, err = s.systems.find(ctx, surface, where); err != nil {
+			if records, err = s.systems.find(ctx, surface, read); err != nil {
 				err = &stop{cause: journal.ByPlatform, reason: "a system could not be read", detail: err.Error()}
 				return false
 			}
@@ -149,7 +149,9 @@ func (s *Session) readExplained(at place) finder {
 				s.redactor.learn(at.item, journal.Values{Found: []journal.Found{{Surface: surface, Where: where, Records: records}}})
 			})
 			if governed {
-				err = s.explain(ctx, at, surface, records)
+				err = s.explain(ctx, at, func() bool {
+					return s.watch.Explains(surface, records) && !(complete && s.watch.Lacks(surface, read, len(records)))
+				})
 			}
 			return !errors.Is(err, errInMotion)
 		})
@@ -159,20 +161,20 @@ func (s *Session) readExplained(at place) finder {
 		case errors.Is(err, errInMotion):
 			return nil, &stop{cause: journal.ByPlatform, reason: "a record of " + surface + " keeps changing; if items share it, give them the same items.lock"}
 		}
-		return records, err
+		return slices.DeleteFunc(records, func(r oracle.Record) bool { return !oracle.Matches(r, where) }), err
 	}
 }
 
 var errInMotion = errors.New("the record is being written")
 
-func (s *Session) explain(ctx context.Context, at place, surface string, records []oracle.Record) error {
-	if s.watch.Explains(surface, records) {
+func (s *Session) explain(ctx context.Context, at place, explained func() bool) error {
+	if explained() {
 		return nil
 	}
-	if err := s.CatchUp(ctx); err != nil || s.watch.Explains(surface, records) {
+	if err := s.CatchUp(ctx); err != nil || explained() {
 		return err
 	}
-	if err := s.audit(ctx, at); err != nil || s.watch.Explains(surface, records) {
+	if err := s.audit(ctx, at); err != nil || explained() {
 		return err
 	}
 	return errInMotion

@@ -19,6 +19,9 @@ func (s *State) apply(e *Entry) error {
 	case Joined:
 		s.join(e)
 	case Started:
+		if e.Item == After {
+			s.startRound(e)
+		}
 		s.enter(item, Running)
 		item.Holder, item.Lock, item.Cause, item.Reason = e.Sender, e.Lock, "", ""
 		if e.Lock != "" {
@@ -33,9 +36,6 @@ func (s *State) apply(e *Entry) error {
 		s.settle(e)
 	case Finished:
 		s.enter(item, Complete)
-		if after := s.AfterSteps; after != nil && item != after && slices.ContainsFunc(after.Writes, (*Write).Done) {
-			s.FinishedLate++
-		}
 	case RolledBack:
 		s.enter(item, Undone)
 	case Stopped:
@@ -57,6 +57,9 @@ func (s *State) apply(e *Entry) error {
 	}
 	if e.Audit != nil {
 		s.audit(e)
+	}
+	for _, m := range e.Marks {
+		s.mark(m)
 	}
 	for _, n := range e.Freed {
 		s.Item(n).Freed = true
@@ -98,6 +101,10 @@ func (s *State) admit(e *Entry) error {
 	switch {
 	case !whole || slices.ContainsFunc(slices.Concat(e.Freed, e.Claimed), func(n int) bool { return s.Item(n) == nil }):
 		return fmt.Errorf("the %q record is incomplete", e.Kind)
+	case slices.ContainsFunc(e.Marks, func(m Mark) bool { return s.Item(m.Item) == nil }):
+		return errors.New("it marks an item that there is not")
+	case e.Process != nil && e.Process.Rules > Rules:
+		return fmt.Errorf("it follows rules of version %d, and this Countersign knows up to %d; upgrade it", e.Process.Rules, Rules)
 	case e.Audit != nil && e.Audit.Unexplained > MaxChanges:
 		return errors.New("it counts more changes than a record holds")
 	case e.Audit != nil && slices.ContainsFunc(slices.Concat(e.Audit.Altered, e.Audit.Removed), func(seq int) bool { return s.Writes[seq] == nil }):
@@ -122,6 +129,7 @@ func (s *State) open(e *Entry) {
 	}
 	if e.Opening.HasAfter {
 		s.AfterSteps = &Item{Number: After, Key: "(after)"}
+		s.After.rounds = map[string]int{}
 	}
 	s.Audits.Since = e.Time
 	if e.Audit != nil {
@@ -135,6 +143,9 @@ func (s *State) open(e *Entry) {
 
 func (s *State) join(e *Entry) {
 	s.Processes[e.Sender] = e.Process
+	if e.Process.Purpose != Reconcile {
+		s.Rules = max(s.Rules, e.Process.Rules)
+	}
 	switch e.Process.Purpose {
 	case Work:
 	case Submit:
@@ -171,6 +182,9 @@ func (s *State) intend(e *Entry, item *Item) {
 
 func (s *State) settle(e *Entry) {
 	w := s.Writes[e.Write]
+	if w.Verdict == Absent && e.Verdict == Confirmed {
+		w.LandedLate, s.Item(w.Item).Decided = true, true
+	}
 	// A new verdict is news that an earlier ruling did not have.
 	w.Verdict, w.Held, w.Reason, w.Ruling = e.Verdict, e.Held, e.Reason, ""
 	if delete(s.Open, w.Seq); w.InDoubt() {
@@ -184,9 +198,11 @@ func (s *State) audit(e *Entry) {
 	for i := range a.Unexplained {
 		s.Unexplained = append(s.Unexplained, Unexplained{e.Seq, i, e.Item, e.Step, e.Reason})
 	}
-	for _, seq := range slices.Concat(a.Altered, a.Removed) {
-		w := s.Writes[seq]
-		w.Altered, w.Removed, s.Item(w.Item).Decided = true, w.Removed || slices.Contains(a.Removed, seq), true
+	for _, seq := range a.Altered {
+		s.mark(Mark{s.Writes[seq].Item, s.Writes[seq].Step, Edited})
+	}
+	for _, seq := range a.Removed {
+		s.mark(Mark{s.Writes[seq].Item, s.Writes[seq].Step, Removed})
 	}
 	s.Foreign += a.Foreign
 	if e.Kind != Closed && !a.Clean() {
@@ -198,6 +214,13 @@ func (s *State) audit(e *Entry) {
 	}
 	s.Audits.Spent += a.Took
 	s.Audits.Last = a.Took
+}
+
+func (s *State) mark(m Mark) {
+	item := s.Item(m.Item)
+	if item.Decided = true; !slices.Contains(item.Marks, m) {
+		item.Marks = append(item.Marks, m)
+	}
 }
 
 func (s *State) decide(d *Decision) {

@@ -16,6 +16,15 @@ import (
 // Format is the version of journals and results.
 const Format = 1
 
+// The rules by which an outcome follows from a journal. A journal is judged by
+// the latest rules of any process that drove its run, so old evidence keeps its verdict.
+const (
+	// CoveredAfter: a run is VERIFIED only if its after steps cover every finished item.
+	CoveredAfter = 2
+	// Rules are this release's.
+	Rules = CoveredAfter
+)
+
 // A Kind is a kind of entry.
 type Kind string
 
@@ -77,6 +86,10 @@ type Entry struct {
 	// Freed and Claimed list the items whose keys the entry gives up or takes again.
 	Freed   []int `json:"freed,omitempty"`
 	Claimed []int `json:"claimed,omitempty"`
+	// Elsewhere, where the after steps start, lists the items for which another run has done them.
+	Elsewhere []string `json:"elsewhere,omitempty"`
+	// Marks say which steps the entry's accepted changes bear on.
+	Marks []Mark `json:"marks,omitempty"`
 	// Reason is for a person. Where values are encrypted it holds none.
 	Reason string `json:"reason,omitempty"`
 
@@ -125,9 +138,10 @@ type Opening struct {
 	// Fields names the items' fields in the order declared.
 	Fields []string `json:"fields,omitempty"`
 	// Done lists the items left out because an earlier run verified them.
-	Done     []Done `json:"done,omitempty"`
-	NextItem bool   `json:"next_item,omitempty"`
-	HasAfter bool   `json:"has_after,omitempty"`
+	Done      []Done `json:"done,omitempty"`
+	NextItem  bool   `json:"next_item,omitempty"`
+	HasAfter  bool   `json:"has_after,omitempty"`
+	AfterHalt string `json:"after_halt,omitempty"`
 
 	Watched []Watched `json:"watched,omitempty"`
 	Waivers []Waiver  `json:"waivers,omitempty"`
@@ -143,6 +157,10 @@ type Opening struct {
 type Done struct {
 	Key string `json:"key"`
 	Run string `json:"run"`
+	// Decided is set if a signed decision touched the item in that run.
+	Decided bool `json:"decided,omitempty"`
+	// Carried is set if no after steps had taken the item, so that this run's do.
+	Carried bool `json:"carried,omitempty"`
 }
 
 // Watched is one surface of the opening snapshot.
@@ -186,6 +204,8 @@ type Process struct {
 	PID     int     `json:"pid"`
 	// Space names the boot and namespace in which PID means this process.
 	Space string `json:"space,omitempty"`
+	// Rules is 0 for a process of the first release.
+	Rules int `json:"rules,omitempty"`
 }
 
 // An Image is a screenshot. A run's folder holds it as File.
@@ -229,6 +249,7 @@ type Audit struct {
 	Pending    int  `json:"pending,omitempty"`
 	Unreadable bool `json:"unreadable,omitempty"`
 	// Altered and Removed list the writes whose records an accepted change edited or deleted.
+	// Only the first release wrote them; see [Entry.Marks].
 	Altered []int `json:"altered,omitempty"`
 	Removed []int `json:"removed,omitempty"`
 }

@@ -60,6 +60,8 @@ type ItemResult struct {
 	// Confirmed counts the item's writes that are made and not undone.
 	Confirmed int  `json:"confirmed"`
 	Decided   bool `json:"decided,omitempty"`
+	// MayLand is set if a write of the item was given up on unseen, so that nothing proves it absent.
+	MayLand bool `json:"may_land,omitempty"`
 }
 
 // Result computes the outcome of the run and of each item, as if the journal
@@ -82,10 +84,13 @@ func (s *State) Result() *Result {
 	}
 	all := r.Items
 	if s.AfterSteps != nil {
-		after := s.itemResult(s.AfterSteps, unaudited)
+		after := s.afterResult(s.itemResult(s.AfterSteps, unaudited))
 		r.After, all = &after, append(slices.Clip(all), after)
 	}
 	r.Outcome, r.Reason = s.runOutcome(all, unaudited)
+	if i := slices.IndexFunc(all, func(item ItemResult) bool { return item.MayLand }); i >= 0 && !strings.Contains(r.Reason, mayLand) {
+		r.Reason = strings.TrimPrefix(r.Reason+"; a write of "+all[i].Key+" "+mayLand, "; ")
+	}
 	return r
 }
 
@@ -113,35 +118,44 @@ func (w *Write) doubt() string {
 	return w.Reason
 }
 
+const mayLand = "may have been sent, was never seen, and may still land"
+
 // caveat is what a decision has left to be said of a write.
 func (w *Write) caveat() string {
 	switch {
 	case w.Unseen():
-		return "its write " + w.Step + " may have been sent, was never seen, and may still land"
-	case w.Removed:
-		return "an accepted change removed a record that " + w.Step + " wrote"
-	case w.Altered:
-		return "an accepted change edited a record that " + w.Step + " wrote"
+		return "its write " + w.Step + " " + mayLand
 	case w.Ruling == gate.Accept:
 		return "what " + w.Step + " saved differs from its effects, and was accepted"
+	case w.LandedLate:
+		return "its write " + w.Step + " was refused, landed all the same, and was accepted"
 	}
 	return ""
 }
 
+// itemResult gives the item's outcome, and then every caveat, whatever the outcome.
 func (s *State) itemResult(item *Item, unaudited string) ItemResult {
-	r := ItemResult{Key: item.Key, Reason: item.Reason, Decided: item.Decided}
-	sent, leftovers, lost := false, false, false
+	r := s.itemOutcome(item, unaudited)
+	add := func(caveat string) { r.Reason = strings.Trim(r.Reason+"; "+caveat, "; ") }
 	for _, w := range item.Writes {
-		sent = sent || w.sent()
+		add(w.caveat())
+		r.MayLand = r.MayLand || w.Unseen()
+	}
+	for _, m := range item.Marks {
+		add(m.caveat())
+	}
+	return r
+}
+
+func (s *State) itemOutcome(item *Item, unaudited string) ItemResult {
+	r := ItemResult{Key: item.Key, Reason: item.Reason, Decided: item.Decided}
+	sent, leftovers := false, item.Marked(Duplicated) || item.Marked(Landed)
+	for _, w := range item.Writes {
+		sent = sent || w.Sent()
 		leftovers = leftovers || (w.Ruling == gate.Abandon && w.Verdict == Conflicting)
 		if w.Standing() {
 			r.Confirmed++
 		}
-		lost = lost || (w.Removed && w.Standing())
-		r.Reason = strings.Trim(r.Reason+"; "+w.caveat(), "; ")
-	}
-	if item.Number == After && item.Phase == Complete && s.FinishedLate > 0 {
-		r.Reason = fmt.Sprintf("these steps ran before a resume finished %d of the items, and do not account for those", s.FinishedLate)
 	}
 	doubted := slices.IndexFunc(item.Writes, (*Write).InDoubt)
 	switch {
@@ -155,7 +169,7 @@ func (s *State) itemResult(item *Item, unaudited string) ItemResult {
 		r.Outcome, r.Reason = ReconciliationRequired, "none of its own writes is in doubt, but "+unaudited
 	case unaudited != "" && item.Phase == Complete:
 		r.Outcome, r.Reason = FailedPlatform, "it had nothing to write, but "+unaudited
-	case lost:
+	case item.Lost():
 		r.Outcome = PartiallyCompleted
 	case item.Phase == Complete && s.Opening.Rigor == Governed:
 		r.Outcome = Verified
@@ -206,7 +220,7 @@ func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, strin
 	case stopped == nil && first(NotStarted, RolledBackOutcome) == nil && unaudited == "":
 		if s.Opening.Rigor != Governed {
 			return CompletedUnverified, "nothing was audited"
-		} else if s.FinishedLate > 0 {
+		} else if s.AfterSteps != nil && s.Late() > 0 {
 			after := items[len(items)-1]
 			return Verified, after.Key + ": " + after.Reason
 		}
@@ -235,7 +249,7 @@ func JoinFailures(failures []gate.Failure) string {
 // Harmless reports whether the item provably had no effect, so that its key may
 // be freed. That takes an audit only if something was sent.
 func (i *Item) Harmless(audited bool) bool {
-	return i.Phase != Complete && !slices.ContainsFunc(i.Writes, func(w *Write) bool {
-		return w.Verdict != Absent || (w.sent() && !audited)
+	return i.Phase != Complete && !i.Marked(Landed) && !slices.ContainsFunc(i.Writes, func(w *Write) bool {
+		return w.Verdict != Absent || (w.Sent() && !audited)
 	})
 }

@@ -22,9 +22,10 @@ type State struct {
 	// Items follows Opening.Keys. AfterSteps is the work under after:.
 	Items      []*Item
 	AfterSteps *Item
-	// FinishedLate counts the items that finished after the after steps had written.
-	FinishedLate int
-	Writes       map[int]*Write
+	After      Coverage
+	// Rules decide the outcome; see [Rules].
+	Rules  int
+	Writes map[int]*Write
 	// Open holds the writes that are in flight or in doubt.
 	Open map[int]*Write
 	// Unexplained holds the changes that no decision has accepted.
@@ -104,6 +105,26 @@ type Item struct {
 	// Freed is set while the run does not hold the item's key.
 	Freed   bool
 	Decided bool
+	Marks   []Mark
+	// earlier counts the writes of the after steps' earlier rounds.
+	earlier int
+}
+
+// Current returns the item's writes; for the after steps, those of the latest round.
+func (i *Item) Current() []*Write { return i.Writes[i.earlier:] }
+
+func (i *Item) mayHaveWritten() bool {
+	return slices.ContainsFunc(i.Current(), func(w *Write) bool { return w.Verdict != Absent })
+}
+
+// Lost reports whether an accepted change removed a record that the item needs.
+func (i *Item) Lost() bool {
+	undone := func(m Mark) bool {
+		return slices.ContainsFunc(i.Writes, func(w *Write) bool {
+			return w.Step == m.Step && (w.Undoes != 0 || w.Done() && !w.Standing())
+		})
+	}
+	return slices.ContainsFunc(i.Marks, func(m Mark) bool { return m.Kind == Removed && !undone(m) })
 }
 
 // Undoing reports whether a compensation of the item may have taken effect,
@@ -126,9 +147,8 @@ type Write struct {
 	Held     bool
 	Ruling   gate.Ruling
 	Reason   string
-	// Altered is set once an accepted change has touched a record that the write
-	// made, and Removed if that record is gone.
-	Altered, Removed bool
+	// LandedLate is set on a write that was refused, and then found and accepted.
+	LandedLate bool
 	// UndoneBy is the compensation that last set out to undo the write.
 	UndoneBy *Write
 }
@@ -153,9 +173,9 @@ func (w *Write) Standing() bool {
 	return w.Undoes == 0 && w.Done() && (w.UndoneBy == nil || !w.UndoneBy.Done())
 }
 
-// sent reports whether the write may have reached a system. A screen tier
+// Sent reports whether the write may have reached a system. A screen tier
 // types into the application before it commits, so it always may have.
-func (w *Write) sent() bool {
+func (w *Write) Sent() bool {
 	return w.Delivery != actuate.NotSent || w.Tier != gate.API || w.Verdict != Absent
 }
 

@@ -73,6 +73,17 @@ type Change struct {
 	Before oracle.Record `json:"before,omitempty"`
 	After  oracle.Record `json:"after,omitempty"`
 	Schema *SchemaChange `json:"schema,omitempty"`
+	Lapse  *Lapse        `json:"lapse,omitempty"`
+}
+
+// A Lapse is a declared effect that no longer holds, in a place that is not
+// watched: an ignored column, or a named query.
+type Lapse struct {
+	Item    int    `json:"item"`
+	Step    string `json:"step"`
+	Problem string `json:"problem"`
+	// Refused is set for the opposite: the effect of a refused write has come about.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // A SchemaChange is a surface that was added, dropped or redefined.
@@ -103,6 +114,10 @@ func (c Change) Record() oracle.Record {
 // Describe says in one line what changed, leaving out the columns that skip names.
 func (c Change) Describe(skip func(column string) bool) string {
 	switch {
+	case c.Lapse != nil && c.Lapse.Refused:
+		return fmt.Sprintf("%s was refused, and yet its effect has come about: %s", c.Lapse.Step, c.Lapse.Problem)
+	case c.Lapse != nil:
+		return fmt.Sprintf("an effect of %s no longer holds in %s: %s", c.Lapse.Step, c.Surface, c.Lapse.Problem)
 	case c.Schema != nil && c.Schema.Before == nil:
 		return c.Surface + " was created"
 	case c.Schema != nil && c.Schema.After == nil:

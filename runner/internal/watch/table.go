@@ -25,8 +25,9 @@ type table struct {
 	// A slot is never reused, so that a scan in progress can mark slots as seen.
 	slots []slot
 	// first finds a chain of slots, as a faulty system may hold a key twice.
-	first map[string]int32
-	live  int
+	first   map[string]int32
+	live    int
+	tallies []*tally
 }
 
 type slot struct {
@@ -125,6 +126,9 @@ func (t *table) add(key, row string) {
 	t.slots = append(t.slots, slot{row, t.chain(key)})
 	t.first[key] = int32(len(t.slots) - 1)
 	t.live++
+	for _, c := range t.tallies {
+		c.count(t.decode(row), 1)
+	}
 }
 
 // find returns a slot that holds the record and is not taken, or none. Row is
@@ -141,6 +145,9 @@ func (t *table) find(r oracle.Record, row []byte, taken func(int32) bool) int32 
 
 func (t *table) remove(r oracle.Record) {
 	if i := t.find(r, nil, func(int32) bool { return false }); i != none {
+		for _, c := range t.tallies {
+			c.count(t.decode(t.slots[i].row), -1)
+		}
 		t.slots[i].row = ""
 		t.live--
 	}

@@ -267,6 +267,9 @@ func (w *Watch) Fingerprint(c journal.Change) string {
 }
 
 func (w *Watch) fingerprint(c journal.Change) string {
+	if c.Lapse != nil {
+		return fmt.Sprint(c.Surface, "\x00", *c.Lapse)
+	}
 	if c.Schema != nil {
 		return c.Surface + "\x00" + definition(c.Schema.Before) + "\x00" + definition(c.Schema.After)
 	}

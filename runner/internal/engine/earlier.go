@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/store"
+)
+
+// An earlierRun is another run of the store, as its journal has it now. What a
+// claim once said is not enough: a resume may since have put the item in doubt.
+type earlierRun struct {
+	id     string
+	state  *journal.State
+	result *journal.Result
+	// numbers finds an item by its key.
+	numbers map[string]int
+	// inputs and workflow are what it was asked to do. They are nil if this
+	// deployment cannot decrypt them.
+	inputs   *gate.Inputs
+	workflow *gate.Workflow
+}
+
+// earlierRuns reads each run once.
+type earlierRuns struct {
+	host *Host
+	read map[string]*earlierRun
+}
+
+func newEarlierRuns(h *Host) *earlierRuns { return &earlierRuns{h, map[string]*earlierRun{}} }
+
+func (all *earlierRuns) get(ctx context.Context, run string) (*earlierRun, error) {
+	if r := all.read[run]; r != nil {
+		return r, nil
+	}
+	r := &earlierRun{id: run, state: &journal.State{}, numbers: map[string]int{}}
+	err := all.host.Store.Lines(ctx, run, 0, func(line store.Line) error {
+		e, err := r.state.Take(line.Text)
+		if err != nil {
+			return damaged(run, err)
+		}
+		if e.Kind == journal.Opened {
+			if values, err := all.host.valuesOf(e, line); err == nil {
+				r.inputs = values.Inputs
+			}
+		}
+		return nil
+	})
+	if err == nil && r.state.Seq == 0 {
+		err = damaged(run, errors.New("it holds keys, and has no journal"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.inputs != nil {
+		if bundle, err := all.host.storedBundle(ctx, r.state.Opening); err == nil {
+			r.workflow = bundle.Workflow()
+		}
+	}
+	r.result = r.state.Result()
+	for _, item := range r.state.Items {
+		r.numbers[item.Key] = item.Number
+	}
+	all.read[run] = r
+	return r, nil
+}
+
+func (r *earlierRun) item(key string) journal.ItemResult {
+	if n := r.numbers[key]; n > 0 {
+		return r.result.Items[n-1]
+	}
+	return journal.ItemResult{}
+}
+
+// covers reports whether the run's after steps are done and verified for an item.
+func (r *earlierRun) covers(key string) bool {
+	after := r.result.After
+	return after != nil && r.state.Covered(key) && after.Outcome != journal.ReconciliationRequired && !r.state.AfterSteps.Lost()
+}
+
+// difference says how the work that the run did for an item differs from what a
+// request asks for, or is empty. Quote spells a value, or hides it.
+func (r *earlierRun) difference(key string, asked Request, item gate.Row, quote func(of, name string, v gate.Value) string) string {
+	if r.workflow == nil {
+		return "with values or steps that this deployment cannot read; use the deployment that it ran under, or leave such items out of the worklist"
+	}
+	w := asked.Bundle.Workflow()
+	differs := func(of, name string, was, now gate.Value) string {
+		if was.Type == "" || (gate.Row{name: was}).Digest() == (gate.Row{name: now}).Digest() {
+			return ""
+		}
+		if spelled := quote(of, name, was); spelled != "" {
+			return fmt.Sprintf("%s was %s and is now %s", name, spelled, quote(of, name, now))
+		}
+		return name + " differs"
+	}
+	for _, name := range slices.Sorted(maps.Keys(item)) {
+		if what := differs("item", name, r.inputs.Items[r.numbers[key]-1][name], item[name]); what != "" {
+			return "with other values: " + what + "; correct the worklist, or have an approver release the keys with countersign reconcile"
+		}
+	}
+	for _, p := range w.Params {
+		if what := differs("params", p.Name, r.inputs.Params[p.Name], asked.Inputs.Params[p.Name]); what != "" && !p.Incidental {
+			return fmt.Sprintf("with other parameters: %s; if that makes new work, add params.%s to items.key, and if not, declare it incidental: true",
+				what, p.Name)
+		}
+	}
+	if !w.DoesWorkOf(r.workflow) {
+		return fmt.Sprintf("with other steps: %s; if that makes no new work, add {was: %s, now: %s} to the workflow's same_work, "+
+			"and if it does, do that work in a workflow of its own", stepDifference(r.workflow, w), r.workflow.Revision(), w.Revision())
+	}
+	return ""
+}
+
+func stepDifference(was, now *gate.Workflow) string {
+	had := map[string]bool{}
+	for step := range was.AllSteps() {
+		had[step.ID] = true
+	}
+	for step := range now.AllSteps() {
+		if step.IsWrite() && !had[step.ID] {
+			return fmt.Sprintf("it had no step %q", step.ID)
+		}
+	}
+	return "the workflow has been edited since"
+}

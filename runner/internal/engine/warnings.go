@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/countersign/countersign/runner/internal/connect"
+)
+
+// Warnings lists what an approver should weigh before signing a request. It
+// reads the store, and no other system.
+func (h *Host) Warnings(ctx context.Context, r Request) ([]string, error) {
+	warnings, err := h.inputWarnings(ctx, r)
+	for i := range h.Deployment.Oracles {
+		o := &h.Deployment.Oracles[i]
+		for _, warning := range connect.SettingsWarnings(ctx, o) {
+			warnings = append(warnings, o.Name+": "+warning)
+		}
+	}
+	return warnings, h.Scrub(err)
+}
+
+// inputWarnings are about the workflow and the items' keys.
+func (h *Host) inputWarnings(ctx context.Context, r Request) ([]string, error) {
+	const most = 20
+	warnings := r.Bundle.Workflow().Warnings(r.Inputs)
+	alike, err := h.Store.Alike(ctx, claimsOf(r))
+	for _, like := range alike[:min(most, len(alike))] {
+		warnings = append(warnings, fmt.Sprintf(
+			"the key %q differs only in case, punctuation or zero padding from %q, which run %s holds; if they are one item, it will be done twice",
+			like.Key, like.Held.Key, like.Held.Run))
+	}
+	if len(alike) > most {
+		warnings = append(warnings, fmt.Sprintf("%d more keys are like one that an earlier run holds", len(alike)-most))
+	}
+	return warnings, err
+}

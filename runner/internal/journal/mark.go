@@ -1,0 +1,52 @@
+package journal
+
+// A Mark says that a change which an approver accepted bears on an item's step.
+type Mark struct {
+	Item int      `json:"item"`
+	Step string   `json:"step"`
+	Kind MarkKind `json:"kind"`
+}
+
+// A MarkKind is how an accepted change bears on a step.
+type MarkKind string
+
+// The kinds of mark.
+const (
+	Edited     MarkKind = "edited"     // its record was changed
+	Removed    MarkKind = "removed"    // its record is gone
+	Duplicated MarkKind = "duplicated" // its record has a twin
+	Landed     MarkKind = "landed"     // its write was refused, and yet such a record is there
+)
+
+func (m Mark) caveat() string {
+	switch m.Kind {
+	case Removed:
+		return "an accepted change removed a record that " + m.Step + " had in place"
+	case Duplicated:
+		return "an accepted change added a second record like the one that " + m.Step + " had in place"
+	case Landed:
+		return "an accepted change looks like the write " + m.Step + ", which was refused and may have landed all the same"
+	}
+	return "an accepted change edited a record that " + m.Step + " had in place"
+}
+
+// Marked reports whether the item has a mark of a kind.
+func (i *Item) Marked(kind MarkKind) bool {
+	for _, m := range i.Marks {
+		if m.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// LapseMark returns the mark that accepting a lapse leaves.
+func (c Change) LapseMark() Mark {
+	switch {
+	case c.Lapse.Refused:
+		return Mark{c.Lapse.Item, c.Lapse.Step, Landed}
+	case c.After == nil:
+		return Mark{c.Lapse.Item, c.Lapse.Step, Removed}
+	}
+	return Mark{c.Lapse.Item, c.Lapse.Step, Edited}
+}
