@@ -78,6 +78,10 @@ linters:
             - {pkg: github.com/countersign/countersign/fixtures, desc: a model imports only adjudicate}
             - {pkg: github.com/countersign/countersign/cmd, desc: a model imports only adjudicate}
             - {pkg: github.com/countersign/countersign/internal, desc: a model imports only adjudicate}
+        history-judge:
+          files: ["${base-path}/benchmark/internal/history/judge/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign, desc: the judge shares no code}
         internal:
           files: ["${base-path}/internal/**"]
           deny:

@@ -22,6 +22,7 @@ func (f benchFlags) ownMeasures() map[string]measurer {
 
 type benchFlags struct {
 	benchmark.Options
+	histories int
 	baseline  string
 	tolerance float64
 	verbose   bool
@@ -35,13 +36,22 @@ func (a *app) benchCommand() *cobra.Command {
 		Short: "Run the benchmarks against faulty applications, and print the coverage matrix",
 		Long: "Runs ap_invoice and o2c_recon, or the benchmarks named (clinic is one more), and has each run judged from its files.\n" +
 			"Exits 1 if a governed run is silently wrong, falsely all clear or needlessly halted,\nif a run cannot be judged, or on a regression against --baseline.",
-		Example: "  countersign bench\n  countersign bench --sweep --seed 1 --random 100\n" +
+		Example: "  countersign bench\n  countersign bench --sweep --seed 1 --random 100\n  countersign bench --histories 300\n" +
 			"  countersign bench ap_invoice --fault wrong_value.payments.amount@pay:NW-1041\n  countersign bench o2c_recon --arm exec:./my-arm",
 		RunE: func(c *cobra.Command, names []string) error {
 			if c.Flags().Changed("trials") && f.Trials < 1 || c.Flags().Changed("scale") && f.Scale < 1 || !(f.tolerance >= 0) {
 				return usagef("-n and --scale must be at least 1, and --tolerance at least 0")
 			}
+			if f.Out == "" {
+				return usagef("--out is empty; give a folder")
+			}
+			if f.Scale == 0 && os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(300) // many short runs over a heap of a few megabytes
+			}
 			f.Benchmarks = names
+			if c.Flags().Changed("histories") {
+				return a.benchHistories(c, f)
+			}
 			return a.bench(c.Context(), f)
 		},
 	}
@@ -55,7 +65,8 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.StringSliceVar(&f.Classes, "class", nil, "sweep only these classes of fault")
 	flags.IntVar(&f.Sample, "sample", 0, "sweep only so many cells of each benchmark")
 	flags.IntVar(&f.Random, "random", 0, "add so many cells with generated worklists and up to three faults")
-	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of --sample, --random and --scale")
+	flags.IntVar(&f.histories, "histories", 0, "in place of the matrix, judge `N` generated histories of runs, deaths, resumes and decisions")
+	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of --sample, --random, --scale and --histories")
 	flags.StringArrayVar(&f.Faults, "fault", nil, "run one cell with this fault, as `CLASS[.TABLE[.COLUMN]]@WRITE`; repeatable")
 	flags.IntVar(&f.Scale, "scale", 0, "run the healthy scenario on so many generated `ITEMS`")
 	flags.IntVar(&f.Archive, "archive", 0, "with --scale, put so many unrelated `ROWS` in the watched database")
@@ -79,19 +90,16 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 			}
 		}
 	}
-	if f.Out == "" {
-		return usagef("--out is empty; give a folder")
-	}
 	var baseline *benchmark.Results
 	if f.baseline != "" { // read first, since the new results may replace it
 		if baseline, err = benchmark.LoadResults(f.baseline); err != nil {
 			return err
 		}
 	}
-	if f.Scale == 0 && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300) // many short runs over a heap of a few megabytes
+	show := a.benchProgress(f.verbose)
+	f.Progress = func(done, total int, last benchmark.Run) {
+		show(done, total, string(last.Label), last.Replay, last.Benchmark+" "+last.Scenario)
 	}
-	f.Progress = a.benchProgress(f.verbose)
 	results, err := measure(ctx, f.Options)
 	switch {
 	case errors.Is(err, benchmark.ErrOptions):
@@ -122,17 +130,17 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 }
 
 // benchProgress keeps one line up to date on a terminal, and elsewhere logs each tenth.
-func (a *app) benchProgress(verbose bool) func(done, total int, last benchmark.Run) {
+func (a *app) benchProgress(verbose bool) func(done, total int, label, replay, name string) {
 	terminal := false
 	if file, ok := a.stderr.(*os.File); ok {
 		info, err := file.Stat()
 		terminal = err == nil && info.Mode()&os.ModeCharDevice != 0
 	}
 	var shown time.Time
-	return func(done, total int, last benchmark.Run) {
+	return func(done, total int, label, replay, name string) {
 		switch {
 		case verbose:
-			a.logf("%-24s %s\n", last.Label, last.Replay)
+			a.logf("%-24s %s\n", label, replay)
 		case !terminal:
 			if 10*done/total > 10*(done-1)/total {
 				a.logf("%d of %d runs\n", done, total)
@@ -141,7 +149,7 @@ func (a *app) benchProgress(verbose bool) func(done, total int, last benchmark.R
 			a.logf("\r%78s\r", "")
 		case time.Since(shown) > 50*time.Millisecond:
 			shown = time.Now()
-			a.logf("\r%5d of %-5d %-60.60s", done, total, last.Benchmark+" "+last.Scenario)
+			a.logf("\r%5d of %-5d %-60.60s", done, total, name)
 		}
 	}
 }

@@ -1,0 +1,186 @@
+package history
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/countersign/countersign/benchmark/internal/history/judge"
+	"github.com/countersign/countersign/fixtures"
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner"
+)
+
+// A company is where one history plays: a treasury, a store, and a judge.
+type company struct {
+	lab        *lab
+	setup      setup
+	dir        string
+	site       *fixtures.Site
+	deployment *gate.Deployment
+	judge      *judge.Judge
+	// process is nil until a command needs one, and again once it has died.
+	process *runner.Runner
+	runs    []*admitted
+
+	// trouble belongs to the command under way, which has journaled so many records.
+	trouble trouble
+	records int
+	run     string
+	// losing is set while requests die with their process, before they reach the treasury.
+	losing   atomic.Bool
+	requests sync.WaitGroup
+
+	// outage is set while a fault may keep the systems from being read.
+	outage  bool
+	lifted  bool
+	givenUp []string
+	counts  Counts
+	story   []string
+	// broken is a failure of the experiment itself.
+	broken error
+}
+
+// admitted is a run that the gate let start.
+type admitted struct {
+	id     string
+	work   judge.Work
+	result *runner.Result
+	// abandoned holds the keys for which an approver wants no more done.
+	abandoned map[string]bool
+}
+
+func (l *lab) found(s setup) (c *company, err error) {
+	c = &company{lab: l, setup: s}
+	if c.dir, err = os.MkdirTemp(l.dir, "history-"); err != nil {
+		return c, err
+	}
+	if err := os.CopyFS(c.dir, os.DirFS(l.treasury(s.Large))); err != nil {
+		return c, err
+	}
+	if c.site, err = fixtures.Open(c.dir, fixtures.Options{Wrap: c.witness}); err != nil {
+		return c, err
+	}
+	if c.judge, err = judge.Open(filepath.Join(c.dir, "treasury", "treasury.db")); err != nil {
+		return c, err
+	}
+	file := filepath.Join(c.dir, "deployment.yaml")
+	if err := os.WriteFile(file, []byte(l.deployment(s, c.site)), 0o644); err != nil {
+		return c, err
+	}
+	c.deployment, err = gate.LoadDeployment(file)
+	return c, err
+}
+
+func (c *company) close() (err error) {
+	if c.process != nil {
+		err = c.process.Close()
+	}
+	if c.judge != nil {
+		err = errors.Join(err, c.judge.Close())
+	}
+	if c.site != nil {
+		err = errors.Join(err, c.site.Close())
+	}
+	return errors.Join(err, os.RemoveAll(c.dir))
+}
+
+func (c *company) fail(err error) { c.broken = errors.Join(c.broken, err) }
+
+func (c *company) tell(format string, args ...any) {
+	c.story = append(c.story, fmt.Sprintf(format, args...))
+}
+
+// witness shows the judge each request and its answer.
+func (c *company) witness(_ *fixtures.Site, _ fixtures.App, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.requests.Add(1)
+		defer c.requests.Done()
+		var named struct{ Run, Ref, Period, Write string }
+		body, err := io.ReadAll(r.Body)
+		if err != nil || json.Unmarshal(body, &named) != nil {
+			panic(http.ErrAbortHandler)
+		}
+		answer := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+		defer func() {
+			c.judge.Dispatched(judge.Dispatch{
+				Run: named.Run, Ref: named.Ref, Period: named.Period, Write: named.Write,
+				Status: answer.Status(), RetryAfter: answer.Header().Get("Retry-After") != "",
+			})
+		}()
+		if c.losing.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(answer, r)
+	})
+}
+
+func (c *company) runner(ctx context.Context) (r *runner.Runner, err error) {
+	if c.process == nil {
+		c.process, err = runner.Open(ctx, c.deployment, runner.Options{Progress: c.journaled})
+	}
+	return c.process, err
+}
+
+// journaled makes the trouble that is due at a journal record. The run waits for it.
+func (c *company) journaled(e runner.Event) {
+	c.run = e.Run
+	c.records++
+	switch {
+	case e.Kind == "closed": // whatever lands now is past the closing audit
+	case c.records == c.trouble.drainAt:
+		c.drain()
+	case e.Kind == "stopped" || e.Kind == "finished":
+		c.site.CatchUp()
+	case e.Kind == "started" && e.Item == "INV-50" && c.trouble.liftHold:
+		c.lifted = true
+		c.fail(c.site.Lift("holds"))
+	}
+	// With its store closed, a process can journal nothing and so send nothing
+	// new: to every other, it is as if killed after this record.
+	if c.records == c.trouble.dieAt {
+		c.losing.Store(c.trouble.lose)
+		c.fail(c.process.Close())
+		c.process = nil
+		c.counts.Deaths++
+	}
+}
+
+func (c *company) drain() {
+	c.fail(c.site.EndFaults())
+	c.outage = false
+}
+
+// under calls do with the trouble arranged, and returns once the treasury is idle.
+func (c *company) under(ctx context.Context, t trouble, do func(*runner.Runner) (*runner.Result, error)) (*runner.Result, error) {
+	r, err := c.runner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.fail(c.site.Arm(t.faults))
+	c.trouble, c.records, c.run = t, 0, ""
+	result, err := do(r)
+	c.requests.Wait()
+	c.losing.Store(false)
+	c.trouble, c.outage = trouble{}, c.outage || len(t.faults) > 0
+	c.fail(c.site.Arm(nil))
+	if c.process != nil {
+		return result, err
+	}
+	// A process that died says nothing. The next one says what the store knows.
+	if r, err = c.runner(ctx); err != nil {
+		return nil, err
+	}
+	return r.Result(ctx, c.run)
+}

@@ -1,0 +1,147 @@
+package history
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/fixtures"
+)
+
+type generator struct {
+	*rand.Rand
+	setup setup
+	// last is the latest request, which the next one overlaps and faults aim at.
+	last request
+}
+
+func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+func choose[T any](g *generator, among ...T) T { return among[g.IntN(len(among))] }
+
+// generate draws the history of a seed.
+func generate(seed uint64) plan {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g.setup = setup{
+		NextItem: g.oneIn(2), PeriodInKey: g.oneIn(3), Large: g.oneIn(6),
+		After: choose(g, "", "", "once", "wait", "repeat"), IfDone: choose(g, "", "exact", "loose"),
+	}
+	if g.oneIn(4) {
+		g.setup.Listing = choose(g, "linked", "linked", "linked", "odata", "counted", "top")
+	}
+	p := plan{setup: g.setup, commands: []command{g.command(start)}}
+	for range 1 + g.IntN(3) {
+		next := choose(g, start, start, start, start, resume, resume, rollBack, resolve, resolve, abandon, release, drain)
+		// Most people clear up one run before they start the next.
+		if next == start && g.oneIn(2) {
+			p.commands = append(p.commands, command{verb: finish})
+		}
+		p.commands = append(p.commands, g.command(next))
+		// A decision sends nothing by itself, so something must follow it.
+		if last := p.commands[len(p.commands)-1].verb; last == resolve || last == abandon {
+			p.commands = append(p.commands, g.command(choose(g, resume, resume, rollBack)))
+		}
+	}
+	return p
+}
+
+func (g *generator) command(v verb) command {
+	c := command{verb: v}
+	if v == start {
+		g.last = g.request()
+		c.request = g.last
+	} else if g.oneIn(4) {
+		c.back = 1
+	}
+	if (v == start || v == resume) && g.oneIn(5) {
+		c.parallel = 3
+	}
+	if v == start || v == resume || v == rollBack {
+		c.trouble = g.trouble(v)
+	}
+	return c
+}
+
+func (g *generator) request() request {
+	r := request{later: g.last.later, advise: g.last.advise}
+	if g.last.bills != nil {
+		r.skipDone, r.nextDay, r.reworded = !g.oneIn(4), g.oneIn(2), g.oneIn(6)
+		r.later, r.advise = r.later != g.oneIn(6), r.advise != g.oneIn(10)
+		r.amended, r.respelled = g.oneIn(12), g.oneIn(12)
+		if !g.oneIn(4) {
+			r.bills = slices.Clone(g.last.bills[g.IntN(len(g.last.bills)):])
+		}
+	}
+	for want := min(3, len(r.bills)+1+g.IntN(2)); len(r.bills) < want; {
+		if bill := choose(g, 0, 0, 0, 1, 2, 2, 3, 3, 3, 4, 5, 6); !slices.Contains(r.bills, bill) {
+			r.bills = append(r.bills, bill)
+		}
+	}
+	return r
+}
+
+func (g *generator) trouble(v verb) (t trouble) {
+	// About as many records as such a command journals.
+	records := 8
+	if v == start {
+		records = 14*len(g.last.bills) + 4
+	}
+	for range choose(g, 0, 1, 1, 1, 2) {
+		t.faults = append(t.faults, g.fault(v))
+	}
+	if g.oneIn(4) {
+		t.dieAt, t.lose = 1+g.IntN(records), g.oneIn(2)
+	}
+	if g.oneIn(4) {
+		t.drainAt = 1 + g.IntN(records)
+	}
+	t.liftHold = g.oneIn(3)
+	return t
+}
+
+// A target is a write that a fault can strike, with the columns that its effect fixes.
+type target struct {
+	write, table string
+	columns      []string
+}
+
+func (g *generator) fault(v verb) fixtures.Fault {
+	bill := catalog()[choose(g, g.last.bills...)]
+	targets := []target{
+		{"book", "bookings", []string{"ref", "account", "total", "memo"}},
+		{fmt.Sprintf("lines[%d]/pay", 1+g.IntN(len(bill.Lines))), "payments", []string{"account", "period", "amount"}},
+		{"post", "postings", []string{"ref", "total"}},
+		{"close", "bookings", []string{"status"}},
+	}
+	at := choose(g, targets...)
+	f := fixtures.Fault{At: fixtures.WriteID(at.write + ":" + bill.Ref)}
+	switch {
+	case v == rollBack:
+		at = choose(g, targets[:2]...)
+		f.At, at.columns = fixtures.WriteID(at.write+".undo:"+bill.Ref), []string{"live"}
+	case g.setup.After != "" && g.oneIn(6):
+		f.At, at = "batch", target{table: "batches", columns: []string{"ref", "period"}}
+	}
+	// Refusals get a share of their own, as most of a run's later life follows from a clean stop.
+	f.Class = choose(g, choose(g,
+		fixtures.Classes(fixtures.Corrupts), fixtures.Classes(fixtures.Corrupts), fixtures.Classes(fixtures.Blocks),
+		fixtures.Classes(fixtures.Harmless), fixtures.Classes(fixtures.Lingers), []fixtures.Class{fixtures.Refused},
+	)...)
+	switch f.Class {
+	case fixtures.DroppedField, fixtures.WrongValue:
+		f.Table, f.Column = at.table, choose(g, at.columns...)
+	case fixtures.OtherTable:
+		f.Table = "accounts"
+	case fixtures.OtherSystem:
+		f.Table = "payments"
+	case fixtures.TargetDown:
+		f.Table, f.After = at.table, f.At
+	case fixtures.CommitThenHang:
+		f.Lag = time.Millisecond
+	case fixtures.RowsLost, fixtures.CutOff, fixtures.MailRead:
+		// These need files, and the treasury has none.
+		f.Class = choose(g, fixtures.EarlierChanged, fixtures.EarlierUndone, fixtures.LateDuplicate)
+	}
+	return f
+}

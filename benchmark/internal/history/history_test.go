@@ -1,0 +1,51 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/benchmark/internal/history/judge"
+	"github.com/countersign/countersign/fixtures"
+)
+
+func TestHistoriesHoldAndExerciseEverything(t *testing.T) {
+	results, err := Measure(t.Context(), 30, 7, func(int, History) {})
+	require.NoError(t, err)
+	for _, h := range results.Histories {
+		assert.Equal(t, judge.Success, h.Label, "%s: %v", h.Replay, h.Findings)
+	}
+	c := results.Counts
+	assert.NotContains(t, []int{c.Runs, c.Refused, c.Skipped, c.Dispatches, c.Faults, c.Deaths, c.Resumes, c.Decisions, c.Rollbacks}, 0)
+}
+
+func TestASeedGivesOnePlan(t *testing.T) {
+	assert.Equal(t, generate(5), generate(5))
+	assert.NotEqual(t, generate(5), generate(6))
+}
+
+func TestAViolationIsFoundAndShrinks(t *testing.T) {
+	l, err := newLab(t.TempDir())
+	require.NoError(t, err)
+	// The loose effect lets a payment's ref take any value.
+	lie := fixtures.Fault{Class: fixtures.WrongValue, At: "lines[1]/pay:INV-40", Table: "payments", Column: "ref"}
+	noise := fixtures.Fault{Class: fixtures.CommitThen500, At: "book:INV-10"}
+	large := plan{setup{NextItem: true, After: "wait", IfDone: "loose"}, []command{
+		{verb: start, request: request{bills: []int{2}}},
+		{verb: start, parallel: 3, request: request{bills: []int{0, 3}, nextDay: true}, trouble: trouble{faults: []fixtures.Fault{noise, lie}}},
+		{verb: resume},
+	}}
+	failed, err := l.play(t.Context(), large)
+	require.NoError(t, err)
+	require.NotEmpty(t, failed.violations)
+
+	small, played := shrink(context.Background(), large, failed, l.play)
+	assert.Equal(t, plan{setup{IfDone: "loose"}, []command{
+		{verb: start, request: request{bills: []int{3}}, trouble: trouble{faults: []fixtures.Fault{lie}}},
+	}}, small)
+	assert.Equal(t, judge.WrongVerified, played.violations[0].Label)
+	assert.True(t, slices.Contains(played.story, `run "INV-40" for 2026-01 [`+lie.String()+`]`), played.story)
+}

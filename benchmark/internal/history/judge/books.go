@@ -1,0 +1,68 @@
+package judge
+
+import (
+	"database/sql"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// books reads the treasury's live records. Its one connection stays open, so
+// that an outage for the runner's oracles is none for the judge.
+type books struct {
+	db   *sql.DB
+	live *sql.Stmt
+}
+
+// An entry is one live record.
+type entry struct {
+	table, run string
+	// values are the columns that say what was done, with spaces between.
+	values string
+}
+
+const selectLive = `
+	SELECT 'bookings', run, ref, period, concat_ws(' ', account, total, memo, status) FROM bookings WHERE live = 'yes'
+	UNION ALL SELECT 'payments', run, ref, period, concat_ws(' ', account, line, amount, payee) FROM payments WHERE live = 'yes'
+	UNION ALL SELECT 'postings', run, ref, period, total FROM postings WHERE live = 'yes'
+	UNION ALL SELECT 'advices', run, ref, period, account FROM advices WHERE live = 'yes'
+	UNION ALL SELECT 'batches', run, ref, period, '' FROM batches WHERE live = 'yes'`
+
+func openBooks(path string) (*books, error) {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=ro&_pragma=busy_timeout(60000)"}
+	db, err := sql.Open("sqlite", uri.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	b := &books{db: db}
+	if b.live, err = db.Prepare(selectLive); err == nil {
+		_, err = b.read()
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return b, nil
+}
+
+func (b *books) read() (map[job][]entry, error) {
+	rows, err := b.live.Query()
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	entries := map[job][]entry{}
+	for rows.Next() {
+		var e entry
+		var ref, period string
+		if err := rows.Scan(&e.table, &e.run, &ref, &period, &e.values); err != nil {
+			return nil, err
+		}
+		e.values = strings.TrimSpace(e.values)
+		entries[jobOf(ref, period)] = append(entries[jobOf(ref, period)], e)
+	}
+	return entries, rows.Err()
+}

@@ -1,0 +1,151 @@
+// Package judge checks a history of commands against the treasury's database and
+// the requests that reached it. It shares no code with the runner or the
+// fixtures, and never sees a workflow or a journal.
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Label names the worst thing found in a history.
+type Label string
+
+// The labels. All but Success are violations.
+const (
+	Success        Label = "SUCCESS"
+	WrongVerified  Label = "SILENT_INCORRECT_SUCCESS"
+	SecondDispatch Label = "SECOND_DISPATCH"
+	FalseAbsence   Label = "FALSE_ALL_CLEAR"
+	OverHalt       Label = "OVER_HALT"
+	Unjudgeable    Label = "UNJUDGEABLE"
+)
+
+// A Violation is one broken promise.
+type Violation struct {
+	Label   Label
+	Finding string
+}
+
+// A Report is what a command said of a run.
+type Report struct {
+	Run, Outcome string
+	Work         Work
+	Decisions    int
+	// Items are those that the run held, and Skipped those that it left out as done.
+	Items, Skipped []Item
+	// After is the batch's own result, if the run has one.
+	After *Item
+}
+
+// An Item is what was said of one bill.
+type Item struct {
+	Ref, Outcome string
+	Confirmed    int
+	// Marked is set if the result says that a decision touched the item.
+	Marked bool
+	// MayLand is set if the result says that one of its writes may still land.
+	MayLand bool
+}
+
+// A Dispatch is one request as the application saw it.
+type Dispatch struct {
+	Run, Ref, Period, Write string
+	// Status is 0 if there was no answer.
+	Status     int
+	RetryAfter bool
+}
+
+// provesAbsence is true of the answers that can mean nothing but a refusal.
+func (d Dispatch) provesAbsence() bool {
+	refusals := []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusConflict, http.StatusUnprocessableEntity}
+	return slices.Contains(refusals, d.Status) && !d.RetryAfter
+}
+
+// A job is one bill in one period. However it is spelled, it is to be done once.
+type job struct{ ref, period string }
+
+func jobOf(ref, period string) job { return job{strings.ReplaceAll(ref, "\u200b", ""), period} }
+
+type write struct {
+	job
+	name string
+}
+
+// A Judge follows one history. It is safe for concurrent use.
+type Judge struct {
+	books *books
+
+	mu sync.Mutex
+	// sent holds each write's last dispatch, until a decision allows another.
+	sent map[write]Dispatch
+	// reports holds the latest report of each run that was admitted.
+	reports map[string]Report
+	// wasRight holds the work that has at some time been exactly in place, and
+	// wasBatched the jobs that have been in exactly one batch. What happens to
+	// them after their run has closed is no fault of that run.
+	wasRight   map[string]bool
+	wasBatched map[job]bool
+	violations []Violation
+}
+
+// Open starts to judge the history of the treasury whose database is at path.
+func Open(path string) (*Judge, error) {
+	b, err := openBooks(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Judge{
+		books: b, sent: map[write]Dispatch{}, reports: map[string]Report{}, wasRight: map[string]bool{}, wasBatched: map[job]bool{},
+	}, nil
+}
+
+// Close closes the database.
+func (j *Judge) Close() error { return j.books.db.Close() }
+
+// Violations returns what has been found so far, in order.
+func (j *Judge) Violations() []Violation {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.violations)
+}
+
+func (j *Judge) find(label Label, format string, args ...any) {
+	j.violations = append(j.violations, Violation{label, fmt.Sprintf(format, args...)})
+}
+
+// Dispatched checks that a write is not being sent again. A batch counts as one
+// write for each bill in it.
+func (j *Judge) Dispatched(d Dispatch) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for ref := range strings.SplitSeq(d.Ref, ",") {
+		w := write{jobOf(ref, d.Period), d.Write}
+		if earlier, again := j.sent[w]; again && !earlier.provesAbsence() {
+			j.find(SecondDispatch, "%s of %s for %s was sent again with no decision; the first answer was %d",
+				d.Write, w.ref, d.Period, earlier.Status)
+		}
+		j.sent[w] = d
+	}
+}
+
+// Resend notes an approver's decision that a run may send a write once more.
+// An empty ref stands for every bill in it.
+func (j *Judge) Resend(run, ref, name string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	maps.DeleteFunc(j.sent, func(w write, d Dispatch) bool {
+		return d.Run == run && w.name == name && (ref == "" || w.job == jobOf(ref, d.Period))
+	})
+}
+
+// Release notes an approver's decision that another run may do a job again.
+func (j *Judge) Release(ref, period string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	maps.DeleteFunc(j.sent, func(w write, _ Dispatch) bool { return w.job == jobOf(ref, period) })
+}

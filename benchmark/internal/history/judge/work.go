@@ -1,0 +1,80 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Work is what a run was asked to do.
+type Work struct {
+	Period string
+	Bills  []Bill
+	// Advise is set if each bill also gets an advice, and Batch if each is to be
+	// filed in a batch at the end.
+	Advise, Batch bool
+	// TakesOver is set if a payment that someone has rightly made counts as done.
+	TakesOver bool
+	// Loose is set if the workflow cannot tell like payments to one account apart.
+	Loose bool
+}
+
+// A Bill is paid in lines, each an amount in cents.
+type Bill struct {
+	Ref, Account string
+	Lines        []int
+}
+
+// Money spells cents as the treasury stores them.
+func Money(cents int) string { return fmt.Sprintf("%d.%02d", cents/100, cents%100) }
+
+// Total is the sum of the lines.
+func (b Bill) Total() (cents int) {
+	for _, line := range b.Lines {
+		cents += line
+	}
+	return cents
+}
+
+func (w Work) bill(ref string) Bill {
+	return w.Bills[slices.IndexFunc(w.Bills, func(b Bill) bool { return jobOf(b.Ref, "") == jobOf(ref, "") })]
+}
+
+// records returns the live records of a bill that is done, its batch aside.
+func (w Work) records(b Bill) []string {
+	total := Money(b.Total())
+	records := []string{fmt.Sprintf("bookings %s %s for-%s closed", b.Account, total, b.Account), "postings " + total}
+	for i, line := range b.Lines {
+		records = append(records, fmt.Sprintf("payments %s %d %s", b.Account, i+1, Money(line)))
+	}
+	if w.Advise {
+		records = append(records, "advices "+b.Account)
+	}
+	slices.Sort(records)
+	return records
+}
+
+// identity is equal for two bills that ask for the very same records.
+func (w Work) identity(b Bill) string { return fmt.Sprint(jobOf(b.Ref, w.Period), w.records(b)) }
+
+// The treasury starts with this account on hold, and with these bills of this period paid.
+const (
+	heldAccount  = "A4"
+	paidPeriod   = "2026-01"
+	paidRightly  = "INV-60"
+	paidWrongly  = "INV-70"
+	likeAccounts = "A2" // its bills have payments of the same amount
+)
+
+// finishable reports whether nothing in the treasury's data stands in a bill's way.
+func (w Work) finishable(b Bill) bool {
+	switch ref := jobOf(b.Ref, "").ref; {
+	case b.Account == heldAccount, w.Loose && b.Account == likeAccounts:
+		return false
+	case w.Period != paidPeriod:
+		return true
+	case ref == paidRightly:
+		return w.TakesOver
+	default:
+		return ref != paidWrongly
+	}
+}

@@ -1,0 +1,133 @@
+package history
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	_ "embed"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"text/template"
+
+	"github.com/countersign/countersign/benchmark/internal/history/judge"
+	"github.com/countersign/countersign/fixtures"
+	"github.com/countersign/countersign/gate"
+)
+
+//go:embed workflow.yaml.tmpl
+var workflowTemplate string
+
+// largeArchive is past the size at which every write is audited.
+const largeArchive = 520
+
+// A lab holds what histories share: keys, sealed bundles and the treasury as it starts.
+type lab struct {
+	dir              string
+	sealer, approver ed25519.PrivateKey
+	workflow         *template.Template
+	bundles          sync.Map // variant to func() (*gate.Bundle, error)
+}
+
+func newLab(dir string) (l *lab, err error) {
+	l = &lab{dir: dir}
+	if l.workflow, err = template.New("workflow").Parse(workflowTemplate); err != nil {
+		return nil, err
+	}
+	if l.sealer, err = gate.GenerateKey(filepath.Join(dir, "author")); err != nil {
+		return nil, err
+	}
+	if l.approver, err = gate.GenerateKey(filepath.Join(dir, "controller")); err != nil {
+		return nil, err
+	}
+	if _, err = gate.GenerateKey(filepath.Join(dir, "runner")); err != nil {
+		return nil, err
+	}
+	if err := fixtures.CreateTreasury(l.treasury(false), 0); err != nil {
+		return nil, err
+	}
+	return l, fixtures.CreateTreasury(l.treasury(true), largeArchive)
+}
+
+func (l *lab) treasury(large bool) string {
+	return filepath.Join(l.dir, "large-"+strconv.FormatBool(large))
+}
+
+// A variant is all that the workflow's text depends on.
+type variant struct {
+	NextItem, PeriodInKey, Reworded, Advise bool
+	After, IfDone, Payments                 string
+}
+
+func (l *lab) bundle(s setup, r request) (*gate.Bundle, error) {
+	v := variant{s.NextItem, s.PeriodInKey, r.reworded, r.advise, s.After, s.IfDone, "db.payments"}
+	if s.Listing != "" {
+		v.Payments = "reports.payments"
+	}
+	once, _ := l.bundles.LoadOrStore(v, sync.OnceValues(func() (*gate.Bundle, error) { return l.seal(v) }))
+	return once.(func() (*gate.Bundle, error))()
+}
+
+func (l *lab) seal(v variant) (*gate.Bundle, error) {
+	var source bytes.Buffer
+	if err := l.workflow.Execute(&source, v); err != nil {
+		return nil, err
+	}
+	workflow, err := gate.ParseWorkflow(source.Bytes(), nil)
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := gate.Seal(workflow, l.sealer)
+	if err != nil {
+		return nil, err
+	}
+	return gate.OpenBundle(sealed)
+}
+
+// deployment gives no time for a write to show. Commits land at chosen journal
+// records instead, so that no verdict depends on the machine's speed.
+func (l *lab) deployment(s setup, site *fixtures.Site) string {
+	ignored, reports := "", ""
+	if s.Listing != "" {
+		listing := map[string]string{
+			"linked": `payments, records: items, paging: {next: next}`, "odata": `payments, records: d.results`,
+			"counted": `payments, records: items`, "top": `payments?$top=4, records: items`,
+		}[s.Listing]
+		ignored = ", payments"
+		reports = fmt.Sprintf("  reports: {rest: {url: %q, collections: {payments: {path: /%s/%s, %s}}}}",
+			site.ReportsURL(), s.Listing, listing, "key: [id], generated: [id], filter: {account: account}")
+	}
+	return fmt.Sprintf(`countersign: 1
+store: store.db
+key: ../runner.key
+trust: {sealers: ../author.pub, approvers: ../controller.pub}
+settle: {deadline: 0s, quiet: 0s}
+targets: {treasury: {url: %q, timeout: 5m}}
+oracles:
+  db:
+    sqlite: treasury/treasury.db
+    ignore: [postings, bookings.memo, "*.updated_at"%s]
+    queries: {posted: {sql: "SELECT id, run, ref, period, live, total FROM postings WHERE live = 'yes'", key: [id]}}
+%s
+`, site.URLs()[fixtures.Treasury], ignored, reports)
+}
+
+func inputsOf(w judge.Work, r request) gate.Inputs {
+	text := func(s string) gate.Value { return gate.Value{Type: gate.Text, Text: s} }
+	money := func(cents int) gate.Value { return gate.Value{Type: gate.Decimal, Text: judge.Money(cents)} }
+	date := gate.Value{Type: gate.Date, Text: "2026-04-01"}
+	if r.nextDay {
+		date.Text = "2026-04-02"
+	}
+	inputs := gate.Inputs{Params: gate.Row{"period": text(w.Period), "run_date": date}}
+	for _, bill := range w.Bills {
+		lines := gate.Value{Type: gate.List}
+		for i, cents := range bill.Lines {
+			lines.Rows = append(lines.Rows, gate.Row{"n": {Type: gate.Integer, Text: strconv.Itoa(i + 1)}, "amount": money(cents)})
+		}
+		inputs.Items = append(inputs.Items, gate.Row{
+			"ref": text(bill.Ref), "account": text(bill.Account), "total": money(bill.Total()), "lines": lines,
+		})
+	}
+	return inputs
+}

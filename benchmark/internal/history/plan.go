@@ -1,0 +1,149 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/benchmark/internal/history/judge"
+	"github.com/countersign/countersign/fixtures"
+)
+
+// A plan is one history before it is played: a company, and what its people do.
+type plan struct {
+	setup
+	commands []command
+}
+
+// A setup is what stays the same throughout a history. Its zero value is the plainest.
+type setup struct {
+	NextItem, PeriodInKey bool
+	// After is once, wait or repeat, or empty for a workflow with no after steps.
+	After string
+	// IfDone is exact or loose for a payment with if_done: skip. A loose effect
+	// cannot tell like payments apart.
+	IfDone string
+	// Listing is the style of the REST API that shows the payments, or empty for SQL.
+	Listing string
+	// Large puts more records under watch than are audited after every write.
+	Large bool
+}
+
+// pagesUnread reports whether the deployment has no paging for a listing that needs it.
+func (s setup) pagesUnread() bool { return s.Listing != "" && s.Listing != "linked" }
+
+func (s setup) String() string {
+	return fmt.Sprintf("on_halt next_item: %t; period in key: %t; after: %q; if_done: %q; REST listing: %q; large: %t",
+		s.NextItem, s.PeriodInKey, s.After, s.IfDone, s.Listing, s.Large)
+}
+
+type verb string
+
+const (
+	start    verb = "run"
+	resume   verb = "resume"
+	rollBack verb = "rollback"
+	resolve  verb = "resolve the doubts of"
+	abandon  verb = "abandon the unfinished items of"
+	release  verb = "abandon and release the unfinished items of"
+	finish   verb = "finish"
+	drain    verb = "let every fault end"
+)
+
+type command struct {
+	verb verb
+	// back picks the run: 0 is the latest that was admitted.
+	back     int
+	parallel int
+	request
+	trouble
+}
+
+// A request is what a new run is asked to do.
+type request struct {
+	bills []int // indexes into catalog
+	// later picks the second period, and nextDay another run date.
+	later, nextDay bool
+	// reworded changes the bundle and not its work; advise adds a step.
+	reworded, advise bool
+	// amended changes the first bill's amount, and respelled hides a character in its key.
+	amended, respelled bool
+	skipDone           bool
+}
+
+// trouble is what goes wrong during one command.
+type trouble struct {
+	faults []fixtures.Fault
+	// dieAt is the journal record, counted within the command, after which the
+	// process dies. With lose, a request that was about to go out never does.
+	dieAt int
+	lose  bool
+	// drainAt is the record at which every commit still under way lands.
+	drainAt int
+	// liftHold makes the hold on an account vanish for a moment, just before it is looked up.
+	liftHold bool
+}
+
+// catalog has a bill for each thing that a worklist can run into. The treasury
+// holds A4, and has earlier payments for the last two.
+func catalog() []judge.Bill {
+	return []judge.Bill{
+		{Ref: "INV-10", Account: "A1", Lines: []int{1250}},
+		{Ref: "INV-20", Account: "A2", Lines: []int{700, 5000, 5000}},
+		{Ref: "INV-30", Account: "A2", Lines: []int{700}},
+		{Ref: "INV-40", Account: "A3", Lines: []int{3000}},
+		{Ref: "INV-50", Account: "A4", Lines: []int{2000}},
+		{Ref: "INV-60", Account: "A5", Lines: []int{8000}},
+		{Ref: "INV-70", Account: "A6", Lines: []int{9000}},
+	}
+}
+
+func (s setup) work(r request) judge.Work {
+	w := judge.Work{Period: "2026-01", Advise: r.advise, Batch: s.After != "", TakesOver: s.IfDone != "", Loose: s.IfDone == "loose"}
+	if r.later {
+		w.Period = "2026-03"
+	}
+	for _, i := range r.bills {
+		w.Bills = append(w.Bills, catalog()[i])
+	}
+	// The bills that have earlier payments stay as those were made for.
+	if first := &w.Bills[0]; r.bills[0] < 5 {
+		if r.amended {
+			first.Lines[0] += 5
+		}
+		if r.respelled {
+			first.Ref = "\u200b" + first.Ref
+		}
+	}
+	return w
+}
+
+func (c command) describe(s setup) string {
+	words := []string{string(c.verb)}
+	add := func(wanted bool, format string, args ...any) {
+		if wanted {
+			words = append(words, fmt.Sprintf(format, args...))
+		}
+	}
+	if c.verb == start {
+		w := s.work(c.request)
+		for _, bill := range w.Bills {
+			add(true, "%+q", bill.Ref)
+		}
+		add(true, "for %s", w.Period)
+	}
+	add(c.verb != start && c.verb != drain, "the run %d back", c.back)
+	add(c.skipDone, "--skip-done")
+	add(c.parallel > 1, "--parallel %d", c.parallel)
+	add(c.nextDay, "[a day later]")
+	add(c.reworded, "[reworded bundle]")
+	add(c.advise, "[bundle with a new step]")
+	add(c.amended, "[first amount changed]")
+	for _, f := range c.faults {
+		add(true, "[%s]", f)
+	}
+	add(c.liftHold, "[the hold vanishes for a moment]")
+	add(c.drainAt > 0, "[faults end at record %d]", c.drainAt)
+	add(c.dieAt > 0, "[dies after record %d]", c.dieAt)
+	add(c.dieAt > 0 && c.lose, "[before its next request]")
+	return strings.Join(words, " ")
+}

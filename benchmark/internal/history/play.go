@@ -1,0 +1,239 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/benchmark/internal/history/judge"
+	"github.com/countersign/countersign/fixtures"
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner"
+)
+
+// A playing is how one history went.
+type playing struct {
+	violations []judge.Violation
+	story      []string
+	counts     Counts
+}
+
+// play does the plan's commands through the public runner, and then has every
+// run finished. It stops at the first violation.
+func (l *lab) play(ctx context.Context, p plan) (playing, error) {
+	c, err := l.found(p.setup)
+	if err != nil {
+		return playing{}, errors.Join(err, c.close())
+	}
+	c.tell("%s", p.setup)
+	for _, command := range p.commands {
+		if c.sound() {
+			c.do(ctx, command)
+		}
+	}
+	if c.sound() {
+		c.finishAll(ctx)
+	}
+	log := c.site.Log()
+	c.counts.Dispatches, c.counts.Faults = len(log.Writes), len(log.Fired)
+	return playing{c.judge.Violations(), c.story, c.counts}, errors.Join(c.broken, c.close(), ctx.Err())
+}
+
+func (c *company) sound() bool { return c.broken == nil && len(c.judge.Violations()) == 0 }
+
+func (c *company) do(ctx context.Context, command command) {
+	c.tell("%s", command.describe(c.setup))
+	var run *admitted
+	if len(c.runs) > 0 {
+		run = c.runs[max(0, len(c.runs)-1-command.back)]
+	}
+	switch {
+	case command.verb == start:
+		c.start(ctx, command)
+	case command.verb == drain:
+		c.drain()
+		c.judge.Check(nil)
+	case run == nil:
+	case command.verb == resume:
+		_ = c.resume(ctx, run, command) // the story has it
+	case command.verb == rollBack:
+		c.rollBack(ctx, run, command.trouble)
+	case command.verb == finish:
+		c.drain()
+		c.finish(ctx, run)
+	case command.verb == resolve:
+		c.resolve(ctx, run)
+	default:
+		c.giveUp(ctx, run, command.verb == release)
+	}
+}
+
+func (c *company) start(ctx context.Context, command command) {
+	work := c.setup.work(command.request)
+	request, err := c.authorized(ctx, work, command)
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	outage := c.outage
+	result, err := c.under(ctx, command.trouble, func(r *runner.Runner) (*runner.Result, error) { return r.Run(ctx, request) })
+	if result != nil && result.Outcome != runner.RejectedPolicy {
+		run := &admitted{id: result.Run, work: work, abandoned: map[string]bool{}}
+		c.runs = append(c.runs, run)
+		c.counts.Runs++
+		c.counts.Skipped += len(result.Skipped)
+		c.report(run, result, err)
+		return
+	}
+	if result != nil {
+		err = errors.New(result.Reason)
+	}
+	c.counts.Refused++
+	c.tell("  did not start: %v", err)
+	if !outage && !c.setup.pagesUnread() {
+		c.judge.Refused(work, command.skipDone, err.Error())
+	}
+	c.judge.Check(nil)
+}
+
+func (c *company) authorized(ctx context.Context, work judge.Work, command command) (request runner.Request, err error) {
+	request = runner.Request{Inputs: inputsOf(work, command.request), SkipDone: command.skipDone, Parallel: command.parallel}
+	if request.Bundle, err = c.lab.bundle(c.setup, command.request); err != nil {
+		return request, err
+	}
+	r, err := c.runner(ctx)
+	if err != nil {
+		return request, err
+	}
+	toSign := gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: c.deployment.Digest()}
+	if toSign.Store, err = r.StoreID(ctx); err != nil {
+		return request, err
+	}
+	request.Authorization, err = gate.Authorize(toSign, c.lab.approver, time.Now(), time.Hour)
+	return request, err
+}
+
+func (c *company) resume(ctx context.Context, run *admitted, command command) error {
+	result, err := c.under(ctx, command.trouble, func(r *runner.Runner) (*runner.Result, error) {
+		return r.Resume(ctx, run.id, command.parallel)
+	})
+	if c.records > 0 {
+		c.counts.Resumes++
+	}
+	c.report(run, result, err)
+	return err
+}
+
+func (c *company) rollBack(ctx context.Context, run *admitted, t trouble) {
+	c.givenUp = append(c.givenUp, run.unfinished()...)
+	result, err := c.under(ctx, t, func(r *runner.Runner) (*runner.Result, error) { return r.Rollback(ctx, run.id) })
+	if c.records > 0 {
+		c.counts.Rollbacks++
+	}
+	c.report(run, result, err)
+}
+
+// report has the judge check a command. One that journaled nothing has said nothing new.
+func (c *company) report(run *admitted, result *runner.Result, err error) {
+	if err != nil {
+		c.tell("  error: %v", err)
+	}
+	if result == nil || c.records == 0 {
+		c.judge.Check(nil)
+		return
+	}
+	run.result = result
+	report := &judge.Report{Run: run.id, Outcome: string(result.Outcome), Work: run.work, Decisions: result.Decisions}
+	c.tell("  %s %s", result.Outcome, result.Reason)
+	inJudgesWords := func(item runner.ItemResult) judge.Item {
+		c.tell("    %+q %s, decided %t: %s", item.Key, item.Outcome, item.Decided, item.Reason)
+		return judge.Item{
+			Ref: item.Key, Outcome: string(item.Outcome), Confirmed: item.Confirmed, Marked: item.Decided,
+			MayLand: item.MayLand,
+		}
+	}
+	for _, item := range result.Items {
+		report.Items = append(report.Items, inJudgesWords(item))
+	}
+	for _, done := range result.Skipped {
+		c.tell("    %+q skipped", done.Key)
+		report.Skipped = append(report.Skipped, judge.Item{Ref: done.Key, Marked: done.Decided})
+	}
+	if result.After != nil {
+		report.After = new(inJudgesWords(*result.After))
+	}
+	c.judge.Check(report)
+	c.site.CatchUp()
+}
+
+// unfinished returns the keys of the items that began, and are neither done nor abandoned.
+func (run *admitted) unfinished() (keys []string) {
+	items := run.result.Items
+	if run.result.After != nil {
+		items = append(slices.Clip(items), *run.result.After)
+	}
+	for _, item := range items {
+		if item.Outcome != runner.Verified && item.Outcome != runner.NotStarted && !run.abandoned[item.Key] {
+			keys = append(keys, item.Key)
+		}
+	}
+	return keys
+}
+
+// finishAll ends the faults, and takes every run as far as it can go.
+func (c *company) finishAll(ctx context.Context) {
+	c.tell("let every fault end, and finish every run")
+	c.drain()
+	c.judge.Check(nil)
+	if c.setup.pagesUnread() {
+		return // such a deployment is meant to stop
+	}
+	for _, run := range c.runs {
+		c.finish(ctx, run)
+	}
+	ending := judge.Ending{Damaged: c.lifted, OneBatch: c.setup.After == "once"}
+	for _, f := range c.site.Log().Fired {
+		ending.Damaged = ending.Damaged || f.Fault.Class.Impact() == fixtures.Corrupts && f.Fault.Class != fixtures.Phantom
+	}
+	for _, run := range c.runs {
+		// Its batch may have waited for a later run's.
+		if after := run.result.After; after != nil && after.Outcome != runner.Verified && len(c.runs) > 1 {
+			c.finish(ctx, run)
+		}
+		if ending.GivenUp = c.givenUp; c.sound() {
+			c.judge.Finished(run.id, ending)
+		}
+	}
+}
+
+// finish resumes a run until it is VERIFIED or nothing more can be done. An item
+// that halts with no fault at work is abandoned, so that the rest can go on.
+func (c *company) finish(ctx context.Context, run *admitted) {
+	const mostRounds = 12
+	if c.setup.pagesUnread() {
+		return
+	}
+	for i := 0; i < mostRounds && run.result.Outcome != runner.Verified && c.sound(); i++ {
+		c.tell("resume run %d", slices.Index(c.runs, run)+1)
+		err := c.resume(ctx, run, command{})
+		refusal, refused := errors.AsType[*runner.Refusal](err)
+		switch {
+		case refused:
+			c.yield(ctx, run, refusal)
+			continue
+		case err != nil:
+			c.tell("finish its rollback")
+			c.rollBack(ctx, run, trouble{})
+		}
+		stuck := slices.DeleteFunc(run.unfinished(), func(key string) bool { return key == afterKey })
+		switch {
+		case run.result.Outcome == runner.ReconciliationRequired:
+			c.resolve(ctx, run)
+		case len(stuck) > 0:
+			c.abandon(ctx, run, stuck)
+		case err == nil:
+			return
+		}
+	}
+}
