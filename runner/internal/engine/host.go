@@ -136,16 +136,6 @@ func (h *Host) scrub(text string) string {
 	return web.Redact(text, secrets...)
 }
 
-// Scrub returns the error without any secret in its message.
-func (h *Host) Scrub(err error) error {
-	if err != nil {
-		if scrubbed := h.scrub(err.Error()); scrubbed != err.Error() {
-			return errors.New(scrubbed)
-		}
-	}
-	return err
-}
-
 // conceal encrypts data for the store, if the deployment encrypts.
 func (h *Host) conceal(data []byte) ([]byte, error) {
 	if h.recipients == nil || data == nil {
