@@ -141,7 +141,7 @@ func (r *Runner) reconcile(ctx context.Context, run string, act func(*engine.Ses
 	if err := act(s); err != nil {
 		return nil, r.host.Scrub(err)
 	}
-	return s.Doubts(), nil
+	return s.Doubts(ctx)
 }
 
 // Audit checks that the effects of a run that has ended still hold, once each.
@@ -154,14 +154,11 @@ func (r *Runner) Runs(ctx context.Context) ([]Summary, error) { return r.host.Ru
 
 // Result returns a run's outcome, as if its journal went no further.
 func (r *Runner) Result(ctx context.Context, run string) (*Result, error) {
-	state, err := r.host.State(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	return state.Result(), nil
+	return r.host.Result(ctx, run)
 }
 
 // Export writes a run's result, journal, report and signed receipt to a folder.
+// It wraps [ErrLive] for a run that has neither ended nor died.
 // Another run's evidence in that folder is first moved to earlier/RUN.
 func (r *Runner) Export(ctx context.Context, run, dir string) error {
 	return evidence.Export(context.WithoutCancel(ctx), r.host, run, dir)

@@ -25,7 +25,7 @@ func (a *app) statusCommand() *cobra.Command {
 			case watch:
 				return a.watchRun(ctx, &s, args[0], out)
 			case out != "":
-				return usagef("--out needs --watch; countersign export writes a run's folder at any time")
+				return usagef("--out needs --watch; countersign export writes the folder of a run that has ended or died")
 			}
 			return a.showStatus(ctx, &s, args[0])
 		}),

@@ -128,6 +128,10 @@ func (g *generator) fault(v verb) fixtures.Fault {
 		fixtures.Classes(fixtures.Corrupts), fixtures.Classes(fixtures.Corrupts), fixtures.Classes(fixtures.Blocks),
 		fixtures.Classes(fixtures.Harmless), fixtures.Classes(fixtures.Lingers), []fixtures.Class{fixtures.Refused},
 	)...)
+	// What a listing that is read short can hide is a record beyond its first page.
+	if g.setup.pagesUnread() && v == start && g.oneIn(2) {
+		f.Class, f.At = fixtures.LateDuplicate, fixtures.WriteID("lines[1]/pay:"+bill.Ref)
+	}
 	switch f.Class {
 	case fixtures.DroppedField, fixtures.WrongValue:
 		f.Table, f.Column = at.table, choose(g, at.columns...)

@@ -72,6 +72,15 @@ func (s *Session) audit(ctx context.Context, at place) error {
 	return s.recordAudit(ctx, at, func() *judgement { return s.account.judge(s.state, sight, nil) })
 }
 
+// auditWhole runs an audit as thorough as the closing one.
+func (s *Session) auditWhole(ctx context.Context) error {
+	if s.watch == nil {
+		return nil
+	}
+	sight := s.look(ctx, true, nil)
+	return s.recordAudit(ctx, place{}, func() *judgement { return s.account.judge(s.state, sight, nil) })
+}
+
 // recordAudit journals a judgement, unless it is nil, and stops on a bad one.
 func (s *Session) recordAudit(ctx context.Context, at place, judge func() *judgement) error {
 	e, err := s.record(ctx, func() (*draft, error) {

@@ -63,11 +63,18 @@ func (s *Session) Refresh(ctx context.Context) error {
 }
 
 // Doubts describes each doubt. It shows what evidence would, but decrypted.
-func (s *Session) Doubts() *Doubts {
+func (s *Session) Doubts(ctx context.Context) (*Doubts, error) {
+	incomplete, err := s.host.Store.Incomplete(ctx, s.run)
+	if err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.state.Result()
 	all := &Doubts{Format: journal.Format, Run: s.run, Outcome: r.Outcome, Reason: r.Reason, Head: s.state.Head, Doubts: []Doubt{}}
+	if incomplete && !isFinal(r.Outcome) {
+		all.Outcome, all.Reason = journal.ReconciliationRequired, mayLackWrites
+	}
 	for _, seq := range slices.Sorted(maps.Keys(s.state.Open)) {
 		all.Doubts = append(all.Doubts, s.writeDoubt(s.state.Open[seq]))
 	}
@@ -83,7 +90,7 @@ func (s *Session) Doubts() *Doubts {
 		}
 		all.Doubts = append(all.Doubts, d)
 	}
-	return all
+	return all, nil
 }
 
 func (s *Session) writeDoubt(w *journal.Write) Doubt {

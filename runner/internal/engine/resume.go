@@ -49,7 +49,7 @@ func (s *Session) recover(ctx context.Context) (clear bool, err error) {
 	if err := s.settleAll(ctx); err != nil {
 		return false, err
 	}
-	if err = s.audit(ctx, place{}); errors.As(err, new(*stop)) {
+	if err = s.auditWhole(ctx); errors.As(err, new(*stop)) {
 		return false, nil
 	}
 	return err == nil && len(s.state.Open) == 0 && !s.state.InDoubt(), err

@@ -118,6 +118,18 @@ func (h *Host) AtRest(ctx context.Context, run string, visit func(*journal.Entry
 const mayLackWrites = "the store lost records, so this run's journal may lack writes that were sent; " +
 	"check its items in the systems themselves"
 
+// Result returns a run's outcome, as if its journal went no further.
+func (h *Host) Result(ctx context.Context, run string) (*journal.Result, error) {
+	state, err := h.State(ctx, run)
+	if err == nil {
+		err = h.requireWhole(ctx, run, state)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state.Result(), nil
+}
+
 // requireWhole returns an error if the run's outcome may rest on a journal that has lost its end.
 func (h *Host) requireWhole(ctx context.Context, run string, state *journal.State) error {
 	incomplete, err := h.Store.Incomplete(ctx, run)
