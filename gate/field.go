@@ -54,7 +54,7 @@ type FileFormat struct {
 
 // Items declares a workflow's worklist.
 type Items struct {
-	// Key holds the fields of items.key. Its parameters are in [Workflow.ClaimScope].
+	// Key holds the fields of items.key. Its parameters are in [Workflow.KeySuffix].
 	Key    []string   `yaml:"key,required" doc:"The fields that identify an item, and any parameters, as params.NAME."`
 	Fields Fields     `yaml:"fields,required"`
 	Scope  string     `yaml:"scope" doc:"Where item keys are unique; the workflow's name by default."`
@@ -82,9 +82,13 @@ func (s Items) KeyOf(item Row) string {
 	}
 	parts := make([]string, len(s.Key))
 	for i, name := range s.Key {
-		parts[i] = strings.ReplaceAll(strings.ReplaceAll(item[name].Text, `\`, `\\`), "/", `\/`)
+		parts[i] = escapeKey(item[name].Text)
 	}
 	return strings.Join(parts, "/")
+}
+
+func escapeKey(part string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(part, `\`, `\\`), "/", `\/`)
 }
 
 var plainNumber = regexp.MustCompile(`^[+-]?(\d{1,60}(\.\d{1,60})?|\.\d{1,60})$`)

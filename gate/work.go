@@ -67,14 +67,13 @@ func workOf(n *strictyaml.Node) *strictyaml.Node {
 	return kept
 }
 
-// ClaimScope returns where a run claims its items' keys: [Workflow.KeyScope],
-// followed by the values of the parameters that items.key names.
-func (w *Workflow) ClaimScope(params Row) string {
-	scope := w.KeyScope()
+// KeySuffix returns what follows each item's key where a run claims it: a slash
+// and the value of each parameter that items.key names.
+func (w *Workflow) KeySuffix(params Row) (suffix string) {
 	for _, name := range w.keyParams {
-		scope += fmt.Sprintf(" %s=%q", name, itemkey.Appearance(params[name].Text))
+		suffix += "/" + escapeKey(params[name].Text)
 	}
-	return scope
+	return suffix
 }
 
 // key checks items.key, and moves the parameters in it to keyParams.
@@ -119,6 +118,10 @@ func (w *Workflow) Warnings(in Inputs) (warnings []string) {
 	}
 	if alike > mostResemblances {
 		warnings = append(warnings, fmt.Sprintf("%d more keys are like another in the worklist", alike-mostResemblances))
+	}
+	for _, pair := range w.SameWork {
+		warnings = append(warnings, fmt.Sprintf(
+			"by same_work, an item that revision %s verified counts as done for revision %s, whose steps differ", pair.Was, pair.Now))
 	}
 	if len(w.After) > 0 && w.OnHalt == "next_item" && w.AfterHalt == "" {
 		warnings = append(warnings, "the after steps will go ahead without any item that halts, and not run again for it; "+

@@ -89,3 +89,26 @@ func TestRemovingASharedRecordMarksEveryItemThatWroteIt(t *testing.T) {
 	require.NoError(t, w.decide(r, gate.Accept))
 	w.expect(w.resume(r), partial, partial, partial, verified)
 }
+
+func TestAnAcceptedLandingWithAStampIsNotSentAgain(t *testing.T) {
+	const debit = `UPDATE accounts SET balance = balance - 10 WHERE number = '001';`
+	w := debits(t, "db.accounts", "a\n")
+	w.on("debit a", answer(409))
+	r := w.run()
+	w.exec(debit + `UPDATE accounts SET edited_by = 'queue' WHERE number = '001'`)
+	w.expect(w.resume(r), inDoubt)
+	require.NoError(t, w.decide(r, gate.Accept))
+	w.on("debit a", w.does(debit))
+	w.resume(r)
+	assert.Equal(t, "debit a", w.sent(), "balance %s", w.query(`SELECT balance FROM accounts WHERE number = '001'`))
+}
+
+func TestAnAcceptedWriteThatRemovesAnEarlierEffectMarksItsItem(t *testing.T) {
+	w := newWorld(t)
+	w.edit("items.csv", "T2,002,Bo", "T2,001,Ada")
+	w.on("book T2", w.also(`DELETE FROM accounts WHERE number = '001'`))
+	r := w.run()
+	require.NoError(t, w.decide(r, gate.Accept))
+	r = w.resume(r)
+	assert.Equal(t, partial, r.Items[0].Outcome)
+}

@@ -103,3 +103,21 @@ func TestAnItemWhoseAfterStepsAreUnfinishedIsNotSkipped(t *testing.T) {
 	w.expect(r, rejected)
 	assert.Contains(t, r.Reason, "run "+first.Run+" has begun the after steps")
 }
+
+func TestAReleasedItemGetsItsAfterStepsOnce(t *testing.T) {
+	w := newPostingWorld(t)
+	w.edit("workflow.yaml", "  - id: post\n", "  - id: post\n    if_done: skip\n")
+	w.edit("workflow.yaml", `json: {id:`, `json: {ref: "${item.n}", id:`)
+	w.extend("workflow.yaml", `after:
+  - id: pay
+    require: {surface: db.accounts, where: {number: "009"}}
+    api: {target: bank, path: /pay, json: {amount: &total "${sum(items.map(i, i.amount))}"}}
+    effects: {insert: db.transfers, where: {account: "009", amount: *total}}
+`)
+	w.on("close b", answer(409))
+	first := w.post("2026-01", "mon")
+	require.NoError(t, w.decide(first, gate.Release, "a"))
+	w.resume(first)
+	w.post("2026-01", "mon")
+	assert.Equal(t, "3", w.query(`SELECT sum(amount) FROM transfers`), w.paid())
+}

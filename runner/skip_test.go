@@ -74,6 +74,11 @@ func TestAParameterCanBeInTheKeyOrIncidental(t *testing.T) {
 	w.expect(w.post("2026-02", "tue"), verified, verified, verified)
 	assert.Len(t, w.post("2026-02", "wed").Skipped, 2)
 	assert.Equal(t, "a 2026-01, b 2026-01, a 2026-02, b 2026-02", w.log())
+
+	w.params["period"] = gate.Value{Type: gate.Text, Text: "2026-2"}
+	checked, err := w.runner().Check(t.Context(), w.request())
+	require.NoError(t, err)
+	assert.Contains(t, checked.Warnings[0], `"a/2026-2" differs only in case, punctuation or zero padding from "a/2026-02"`)
 }
 
 func TestAnotherRevisionIsNotSkippedAsDone(t *testing.T) {
@@ -124,6 +129,8 @@ func TestKeysThatLookTheSameAreOneItemAcrossRuns(t *testing.T) {
 			request.Authorization, err = gate.Authorize(toSign, w.controller, time.Now(), time.Hour)
 			require.NoError(t, err)
 			w.expect(w.runIn(t.Context(), request), rejected)
+			request.SkipDone = true
+			assert.Len(t, w.runIn(t.Context(), request).Skipped, 1)
 			assert.Equal(t, "close", w.sent())
 		})
 	}
@@ -234,4 +241,65 @@ func TestRemovingWhatASkipRestsOnMarksItsItem(t *testing.T) {
 	r := w.run()
 	require.NoError(t, w.decide(r, gate.Accept))
 	w.expect(w.resume(r), partial, partial, verified)
+}
+
+func TestSkipKnowsAnAmountHoweverItIsSpelled(t *testing.T) {
+	w := payLines(t, "skip", "a,50\n")
+	w.expect(w.run(), verified)
+	w.put("items.csv", "n,amounts\nb,50.00\n")
+	r := w.run()
+	w.expect(r, halted)
+}
+
+func TestSkipKnowsAWhereInAnyOrder(t *testing.T) {
+	w := payLines(t, "skip", "a,50\n")
+	w.expect(w.run(), verified)
+	w.put("items.csv", "n,amounts\nb,50\n")
+	w.edit("workflow.yaml", `{account: "009", amount: "${decimal(amount)}"}`, `{amount: "${decimal(amount)}", account: "009"}`)
+	r := w.run()
+	w.expect(r, halted)
+}
+
+func TestSkipTellsWorkflowsApart(t *testing.T) {
+	w := payLines(t, "skip", "1,50\n")
+	w.expect(w.run(), verified)
+	w.edit("workflow.yaml", "name: lines", "name: refunds")
+	r := w.run()
+	w.expect(r, halted)
+}
+
+func TestSkipTellsRoundsApart(t *testing.T) {
+	w := newWorld(t)
+	w.put("items.csv", "n,amount\na,50\nb,50\n")
+	w.put("workflow.yaml", `countersign: 1
+name: rounds
+on_halt: next_item
+after_halt: repeat
+items: {key: n, fields: {n: text, amount: decimal}}
+steps:
+  - id: post
+    require: {surface: db.accounts, where: {number: "009"}}
+    api: {target: bank, path: /close, json: {id: "${item.n}", ref: "${item.n}"}}
+    effects: {insert: db.log, where: {transfer: "${item.n}"}, has: {event: closed}}
+after:
+  - id: pay
+    if_done: skip
+    require: {surface: db.accounts, where: {number: "009"}}
+    api: {target: bank, path: /pay, json: {amount: &total "${sum(items.map(i, i.amount))}"}}
+    effects: {insert: db.transfers, where: {account: "009", amount: *total}}
+`)
+	w.on("close b", answer(409))
+	r := w.resume(w.run())
+	w.expect(r, partial)
+}
+
+func TestWorkDoneInOtherSystemsIsNotSkipped(t *testing.T) {
+	w := newPostingWorld(t)
+	w.exec(`VACUUM INTO ?`, w.path("other.db"))
+	w.post("2026-01", "mon")
+	w.edit("deployment.yaml", "40ms", "50ms")
+	w.exec(`UPDATE log SET event = 'moved on'`)
+	assert.Len(t, w.post("2026-01", "mon").Skipped, 2)
+	w.edit("deployment.yaml", "sqlite: bank.db", "sqlite: other.db")
+	assert.Contains(t, w.post("2026-01", "mon").Reason, "this one's systems do not show that work")
 }

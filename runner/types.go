@@ -18,6 +18,8 @@ type (
 	Result = journal.Result
 	// An ItemResult is how one item ended.
 	ItemResult = journal.ItemResult
+	// Done is an item that was left out, because an earlier run verified it.
+	Done = journal.Done
 	// An Outcome is how an item or a run ended.
 	Outcome = journal.Outcome
 	// A Refusal is an error that lists why the gate will not go on with a run.

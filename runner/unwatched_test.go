@@ -107,3 +107,84 @@ func TestARecordThatVanishesBeforeALookupStopsTheRun(t *testing.T) {
 		})
 	}
 }
+
+func (w *world) does(statement string) fault {
+	return func(http.ResponseWriter, func()) { w.exec(statement) }
+}
+
+// debits takes 10 from account 001 of a surface, once for each item.
+func debits(t *testing.T, surface, items string) *world {
+	w := newWorld(t)
+	w.exec(`CREATE TABLE wallets (number TEXT PRIMARY KEY, balance INTEGER); INSERT INTO wallets VALUES ('001', 100)`)
+	w.edit("deployment.yaml", "[sessions,", "[sessions, wallets,")
+	w.extend("deployment.yaml", "    queries:\n      purse: {sql: \"SELECT number, balance FROM wallets\", key: [number]}\n")
+	w.put("items.csv", "n\n"+items)
+	w.put("workflow.yaml", `countersign: 1
+name: debits
+items: {key: n, fields: {n: text}}
+steps:
+  - id: debit
+    require: {surface: `+surface+`, where: {number: "001"}, as: p}
+    api: {target: bank, path: /debit, json: {ref: "${item.n}"}}
+    effects: {update: `+surface+`, where: {number: "001"}, has: {balance: "${decimal(p.balance) - 10}"}}
+`)
+	return w
+}
+
+const debitWallet = `UPDATE wallets SET balance = balance - 10`
+
+func TestARefusedWriteThatLandsOnAQueryIsNotSentAgain(t *testing.T) {
+	w := debits(t, "db.purse", "a\n")
+	w.on("debit a", answer(409))
+	r := w.run()
+	w.exec(debitWallet)
+	w.on("debit a", w.does(debitWallet))
+	w.resume(r)
+	assert.Equal(t, "90", w.query(`SELECT balance FROM wallets`))
+}
+
+func TestAnUndoneEffectOnAQueryIsNotHiddenByTheNextWrite(t *testing.T) {
+	w := debits(t, "db.purse", "a\nb\n")
+	w.on("debit a", w.does(debitWallet))
+	w.on("debit b", w.does(debitWallet))
+	w.progress = func(e runner.Event) {
+		if e.Kind == "finished" && e.Item == "a" {
+			w.exec(`UPDATE wallets SET balance = 100`)
+		}
+	}
+	r := w.run()
+	w.expect(r, inDoubt)
+}
+
+func TestALateInsertOnAQueryNeedsANewRecord(t *testing.T) {
+	w := newWorld(t)
+	w.extend("deployment.yaml", "    queries:\n      tokens: SELECT token FROM sessions\n")
+	w.exec(`INSERT INTO sessions VALUES ('Zed')`)
+	w.oneWrite("", `effects: [{update: db.accounts, where: {number: "009"}, has: {iban: new}, as: acc},
+  {insert: db.tokens, where: {token: "${acc.owner}"}}]`, `UPDATE accounts SET iban = 'new' WHERE number = '009'`)
+	r := w.run()
+	w.expect(r, inDoubt)
+}
+
+func TestASkippedDeleteOnAQueryIsReadAgain(t *testing.T) {
+	w := newWorld(t)
+	w.extend("deployment.yaml", "    queries:\n      tokens: SELECT token FROM sessions\n")
+	w.twoWrites(`if_done: skip, effects: {delete: db.tokens, where: {token: mine}}`, ``, `INSERT INTO sessions VALUES ('mine')`)
+	r := w.run()
+	w.expect(r, inDoubt)
+}
+
+func TestAnAcceptedLapseMarksEveryItemThatWroteTheRecord(t *testing.T) {
+	w := debits(t, "db.purse", "a\nb\n")
+	w.on("debit a", w.does(debitWallet))
+	w.on("debit b", w.does(debitWallet))
+	w.progress = func(e runner.Event) {
+		if e.Kind == "finished" && e.Item == "b" {
+			w.exec(`DELETE FROM wallets`)
+		}
+	}
+	r := w.run()
+	require.NoError(t, w.decide(r, gate.Accept))
+	r = w.resume(r)
+	assert.Equal(t, partial, r.Items[0].Outcome)
+}

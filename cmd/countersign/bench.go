@@ -96,7 +96,7 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 			return err
 		}
 	}
-	show := a.benchProgress(f.verbose)
+	show := a.benchProgress("runs", f.verbose)
 	f.Progress = func(done, total int, last benchmark.Run) {
 		show(done, total, string(last.Label), last.Replay, last.Benchmark+" "+last.Scenario)
 	}
@@ -130,7 +130,7 @@ func (a *app) bench(ctx context.Context, f benchFlags) (err error) {
 }
 
 // benchProgress keeps one line up to date on a terminal, and elsewhere logs each tenth.
-func (a *app) benchProgress(verbose bool) func(done, total int, label, replay, name string) {
+func (a *app) benchProgress(unit string, verbose bool) func(done, total int, label, replay, name string) {
 	terminal := false
 	if file, ok := a.stderr.(*os.File); ok {
 		info, err := file.Stat()
@@ -143,7 +143,7 @@ func (a *app) benchProgress(verbose bool) func(done, total int, label, replay, n
 			a.logf("%-24s %s\n", label, replay)
 		case !terminal:
 			if 10*done/total > 10*(done-1)/total {
-				a.logf("%d of %d runs\n", done, total)
+				a.logf("%d of %d %s\n", done, total, unit)
 			}
 		case done == total:
 			a.logf("\r%78s\r", "")

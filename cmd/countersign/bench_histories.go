@@ -20,7 +20,7 @@ func (a *app) benchHistories(command *cobra.Command, f benchFlags) error {
 	if len(others) > 0 {
 		return usagef("--histories takes only --seed, --out and -v; remove %s", others[0])
 	}
-	show := a.benchProgress(f.verbose)
+	show := a.benchProgress("histories", f.verbose)
 	results, err := benchmark.MeasureHistories(command.Context(), f.histories, f.Seed, func(done int, label, replay string) {
 		show(done, f.histories, label, replay, "histories")
 	})

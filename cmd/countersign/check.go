@@ -63,6 +63,9 @@ func (a *app) showChecked(c *runner.Checked) {
 				a.printf("      %s\n", effect)
 			}
 		}
+		for _, step := range item.Held {
+			a.printf("  %s: already holds, so it would be skipped\n", step)
+		}
 		if writes += len(item.Writes); item.Halt != "" {
 			halts++
 			a.printf("  WOULD HALT at %s\n", item.Halt)
@@ -71,6 +74,9 @@ func (a *app) showChecked(c *runner.Checked) {
 		}
 	}
 	a.printf("\n")
+	if c.Skipped != nil {
+		a.printf("%s would be left out as done before.\n", count(len(c.Skipped), "item"))
+	}
 	if len(c.Items) > 0 {
 		a.printf("Dry run: %s would be sent, and %s would halt.\n", count(writes, "write"), count(halts, "item"))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/countersign/countersign/runner"
@@ -112,6 +113,9 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 			a.printf("; %s left out as done before", count(len(r.Skipped), "item"))
 		}
 		a.printf(".\n")
+		if carried := slices.DeleteFunc(slices.Clone(r.Skipped), func(done runner.Done) bool { return !done.Carried }); len(carried) > 0 {
+			a.printf("The after steps of %s of those, %s first, fell to this run.\n", count(len(carried), "item"), carried[0].Key)
+		}
 	}
 	if out != "" {
 		a.printf("Report: %s\n", filepath.Join(out, "report.html"))
@@ -119,6 +123,8 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 	switch {
 	case r.Doubts > 0:
 		a.printf("Next: countersign reconcile %s --deployment %s\n", r.Run, deployment)
+	case r.Uncovered > 0 && r.Outcome != runner.ReconciliationRequired:
+		a.printf("Next: have the same worklist authorized again, and run it with --skip-done\n")
 	case r.Outcome == runner.ReconciliationRequired || errors.Is(exitFor(r.Outcome), exit(exitStopped)) && r.Outcome != runner.RolledBack:
 		a.printf("To go on once the cause is mended: countersign resume %s --deployment %s --out DIR\n", r.Run, deployment)
 	}

@@ -114,6 +114,8 @@ func (r *run) verifiedWords() (headline, meaning string) {
 	headline = plural(items, "The one item is done and verified", "All "+count(items, "item")+" are done and verified")
 	const rest = "othing else in the watched systems changed, apart from what this report lists."
 	switch {
+	case items == 0 && r.result.After != nil:
+		return "The closing steps are done and verified", "Earlier runs had verified every item, and this run did the closing steps that were still due. N" + rest
 	case items == 0:
 		return "There was nothing left to do", "Earlier runs had verified every item. N" + rest
 	case len(r.decisions) > 0:
@@ -216,6 +218,9 @@ func (r *run) advise() []advice {
 			{"Have someone compare each doubt below with the system itself. An approver then signs a decision: send it again, accept it, or abandon the item.", command("reconcile", "")},
 			{"Have the run resumed. It first looks at the systems again, so a change that merely arrived late needs no decision.", resume},
 		}
+	case r.result.Uncovered > 0:
+		return []advice{{Text: "The closing steps ran before every item was finished, and this workflow does not repeat them. " +
+			"Have the same worklist approved again and run with --skip-done, which does them for the items that they missed."}}
 	case outcome == journal.RolledBackOutcome && resumable:
 		return []advice{
 			{Text: "The items that were undone are not done. If they are still wanted, an approver must release them for a new run."},

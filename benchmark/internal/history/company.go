@@ -37,6 +37,8 @@ type company struct {
 	trouble trouble
 	records int
 	run     string
+	// stopped holds the items that it has seen stop.
+	stopped []string
 	// losing is set while requests die with their process, before they reach the treasury.
 	losing   atomic.Bool
 	requests sync.WaitGroup
@@ -137,6 +139,9 @@ func (c *company) runner(ctx context.Context) (r *runner.Runner, err error) {
 func (c *company) journaled(e runner.Event) {
 	c.run = e.Run
 	c.records++
+	if e.Kind == "stopped" {
+		c.stopped = append(c.stopped, e.Item)
+	}
 	switch {
 	case e.Kind == "closed": // whatever lands now is past the closing audit
 	case c.records == c.trouble.drainAt:
@@ -169,7 +174,7 @@ func (c *company) under(ctx context.Context, t trouble, do func(*runner.Runner) 
 		return nil, err
 	}
 	c.fail(c.site.Arm(t.faults))
-	c.trouble, c.records, c.run = t, 0, ""
+	c.trouble, c.records, c.run, c.stopped = t, 0, "", nil
 	result, err := do(r)
 	c.requests.Wait()
 	c.losing.Store(false)

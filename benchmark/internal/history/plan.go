@@ -32,8 +32,19 @@ type setup struct {
 func (s setup) pagesUnread() bool { return s.Listing != "" && s.Listing != "linked" }
 
 func (s setup) String() string {
-	return fmt.Sprintf("on_halt next_item: %t; period in key: %t; after: %q; if_done: %q; REST listing: %q; large: %t",
-		s.NextItem, s.PeriodInKey, s.After, s.IfDone, s.Listing, s.Large)
+	words := "a workflow"
+	add := func(wanted bool, more string) {
+		if wanted {
+			words += ", " + more
+		}
+	}
+	add(s.NextItem, "on_halt: next_item")
+	add(s.PeriodInKey, "the period in its key")
+	add(s.After != "", "after_halt: "+s.After)
+	add(s.IfDone != "", "if_done: skip on an effect that is "+s.IfDone)
+	add(s.Listing != "", "payments read from a REST listing in the style "+s.Listing)
+	add(s.Large, "over 500 records watched")
+	return words
 }
 
 type verb string
@@ -131,7 +142,7 @@ func (c command) describe(s setup) string {
 		}
 		add(true, "for %s", w.Period)
 	}
-	add(c.verb != start && c.verb != drain, "the run %d back", c.back)
+	add(c.verb != start && c.verb != drain, "%s", []string{"the latest run", "the run before the latest"}[c.back])
 	add(c.skipDone, "--skip-done")
 	add(c.parallel > 1, "--parallel %d", c.parallel)
 	add(c.nextDay, "[a day later]")

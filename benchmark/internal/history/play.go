@@ -147,7 +147,8 @@ func (c *company) report(run *admitted, result *runner.Result, err error) {
 	report := &judge.Report{Run: run.id, Outcome: string(result.Outcome), Work: run.work, Decisions: result.Decisions}
 	c.tell("  %s %s", result.Outcome, result.Reason)
 	inJudgesWords := func(item runner.ItemResult) judge.Item {
-		c.tell("    %+q %s, decided %t: %s", item.Key, item.Outcome, item.Decided, item.Reason)
+		mark := map[bool]string{true: " (decided)"}[item.Decided]
+		c.tell("    %+q %s%s %s", item.Key, item.Outcome, mark, item.Reason)
 		return judge.Item{
 			Ref: item.Key, Outcome: string(item.Outcome), Confirmed: item.Confirmed, Marked: item.Decided,
 			MayLand: item.MayLand,
@@ -226,7 +227,7 @@ func (c *company) finish(ctx context.Context, run *admitted) {
 			c.tell("finish its rollback")
 			c.rollBack(ctx, run, trouble{})
 		}
-		stuck := slices.DeleteFunc(run.unfinished(), func(key string) bool { return key == afterKey })
+		stuck := slices.DeleteFunc(run.unfinished(), func(key string) bool { return key == afterKey || !slices.Contains(c.stopped, key) })
 		switch {
 		case run.result.Outcome == runner.ReconciliationRequired:
 			c.resolve(ctx, run)

@@ -59,7 +59,7 @@ func (a *account) take(state *journal.State, e *journal.Entry, v *journal.Values
 		delete(a.unwatched.refused, visit{e.Item, e.Step})
 		a.writes[e.Seq] = &openWrite{action: v.Action, planned: v.Planned}
 	case journal.Skipped:
-		a.takeEffects(stake{item: e.Item, path: e.Step}, v.Observed)
+		a.takeEffects(stake{item: e.Item, path: e.Step, round: state.After.Round}, v.Observed)
 	case journal.Settled:
 		if a.writes[e.Write] == nil && state.Writes[e.Write].LandedLate && a.watch != nil {
 			a.writes[e.Write] = &openWrite{}
@@ -138,8 +138,24 @@ func (a *account) takeEffects(at stake, observed []journal.Observed) {
 	}
 	for _, o := range observed {
 		a.stakes.take(at, o, a.systems.surfaces[o.Surface].Key)
-		a.unwatched.take(at.item, at.path, o, a.systems.escapesAudit(o.Effect))
+		a.unwatched.take(visit{at.item, at.path}, o, a.systems.escapesAudit(o.Effect))
 	}
+}
+
+// marksOfAccepting returns the marks that no later audit would leave: those of a
+// lapse, and of what a conflicting write did to other steps' records.
+func (a *account) marksOfAccepting(state *journal.State, doubt string) (marks []journal.Mark) {
+	if c := a.doubted[doubt]; c.Lapse != nil {
+		return c.LapseMarks()
+	}
+	for seq, w := range state.Open {
+		for _, o := range a.writes[seq].observed {
+			for i := 0; w.ID() == doubt && o.Problems != nil && i < len(o.Changes); i++ {
+				marks = append(marks, a.stakes.marks(state, o.Changes[i])...)
+			}
+		}
+	}
+	return marks
 }
 
 // acceptsLanding reports whether a decision lets stand the changes of an item's

@@ -25,6 +25,8 @@ type admission struct {
 	done      []journal.Done
 	// carried holds the items in done for which the after steps are still due.
 	carried []gate.Row
+	// held numbers the remaining items whose keys another run holds.
+	held []int
 }
 
 func (a *admission) nonce() string {
@@ -52,9 +54,9 @@ func (h *Host) admit(ctx context.Context, r Request) (*admission, error) {
 
 func claimsOf(r Request) []store.Claim {
 	w := r.Bundle.Workflow()
-	scope, claims := w.ClaimScope(r.Inputs.Params), make([]store.Claim, len(r.Inputs.Items))
+	suffix, claims := w.KeySuffix(r.Inputs.Params), make([]store.Claim, len(r.Inputs.Items))
 	for i, item := range r.Inputs.Items {
-		claims[i] = store.Claim{Scope: scope, Key: w.Items.KeyOf(item), Values: item.Digest()}
+		claims[i] = store.Claim{Scope: w.KeyScope(), Key: w.Items.KeyOf(item) + suffix, Values: item.Digest()}
 	}
 	return claims
 }
@@ -66,12 +68,11 @@ func (h *Host) admitKeys(ctx context.Context, a *admission) error {
 	if err != nil {
 		return err
 	}
-	unscoped, err := h.claimsBeforeKeyParams(ctx, a.Request, claims, earlier)
+	held, err := h.claimsBeforeKeyParams(ctx, a.Request, earlier)
 	if err != nil {
 		return err
 	}
-	held := map[string]store.Claim{}
-	for _, c := range append(unscoped, conflict.Held...) {
+	for _, c := range conflict.Held {
 		held[itemkey.Appearance(c.Key)] = c
 	}
 	conflict.Held = nil
@@ -86,13 +87,14 @@ func (h *Host) admitKeys(ctx context.Context, a *admission) error {
 		}
 		seen[look] = c.Key
 		if holder, taken := held[look]; taken {
-			why, err := skips.skip(ctx, holder, c.Key, a.Inputs.Items[i])
+			why, err := skips.skip(ctx, holder, a.Inputs.Items[i])
 			if err != nil {
 				return err
 			} else if why == "" {
 				continue
 			}
 			refused.add(why, c.Key)
+			a.held = append(a.held, len(a.remaining.Items)+1)
 		}
 		a.claims, a.remaining.Items = append(a.claims, c), append(a.remaining.Items, a.Inputs.Items[i])
 	}
@@ -102,13 +104,17 @@ func (h *Host) admitKeys(ctx context.Context, a *admission) error {
 
 // claimsBeforeKeyParams finds the claims that were made before the workflow had
 // parameters in its key, by runs that were given the same values for them.
-func (h *Host) claimsBeforeKeyParams(ctx context.Context, r Request, claims []store.Claim, earlier *earlierRuns) (held []store.Claim, err error) {
-	w := r.Bundle.Workflow()
-	if len(claims) == 0 || claims[0].Scope == w.KeyScope() {
-		return nil, nil
+func (h *Host) claimsBeforeKeyParams(ctx context.Context, r Request, earlier *earlierRuns) (map[string]store.Claim, error) {
+	w, held := r.Bundle.Workflow(), map[string]store.Claim{}
+	suffix := w.KeySuffix(r.Inputs.Params)
+	if suffix == "" {
+		return held, nil
 	}
-	unscoped := mapped(claims, func(c store.Claim) store.Claim { return store.Claim{Scope: w.KeyScope(), Key: c.Key} })
-	conflict, err := h.Store.Conflicts(ctx, "", unscoped)
+	var bare []store.Claim
+	for _, item := range r.Inputs.Items {
+		bare = append(bare, store.Claim{Scope: w.KeyScope(), Key: w.Items.KeyOf(item)})
+	}
+	conflict, err := h.Store.Conflicts(ctx, "", bare)
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +123,8 @@ func (h *Host) claimsBeforeKeyParams(ctx context.Context, r Request, claims []st
 		if err != nil {
 			return nil, err
 		}
-		if run.inputs == nil || w.ClaimScope(run.inputs.Params) == claims[0].Scope {
-			held = append(held, c)
+		if run.inputs == nil || itemkey.Appearance(w.KeySuffix(run.inputs.Params)) == itemkey.Appearance(suffix) {
+			held[itemkey.Appearance(c.Key+suffix)] = c
 		}
 	}
 	return held, nil
@@ -132,30 +138,34 @@ type skipper struct {
 }
 
 // skip leaves an item out, or else says why it cannot, with %s for the key.
-func (s *skipper) skip(ctx context.Context, holder store.Claim, key string, item gate.Row) (why string, err error) {
+func (s *skipper) skip(ctx context.Context, holder store.Claim, item gate.Row) (why string, err error) {
 	run, err := s.earlier.get(ctx, holder.Run)
 	if err != nil {
 		return "", err
 	}
-	result := run.item(holder.Key)
+	key := strings.TrimSuffix(holder.Key, run.state.Opening.KeySuffix)
+	result := run.item(key)
 	if result.Outcome != journal.Verified {
 		return "run " + run.id + " holds %s, unverified; finish that run, or have an approver release the keys with countersign reconcile", nil
 	}
-	if difference := run.difference(holder.Key, s.Request, item, s.quote); difference != "" {
+	if difference := run.difference(key, s.Request, item, s.quote); difference != "" {
 		return "run " + run.id + " verified %s " + strings.ReplaceAll(difference, "%", "%%"), nil
 	}
 	if !s.SkipDone {
 		return "run " + run.id + " has already verified %s; leave such items out with --skip-done", nil
 	}
-	done := journal.Done{Key: key, Run: run.id, Decided: result.Decided}
+	if why, err := s.earlier.whyNotHere(ctx, run, key); err != nil || why != "" {
+		return why, err
+	}
+	done := journal.Done{Key: s.Bundle.Workflow().Items.KeyOf(item), Run: run.id, Decided: result.Decided}
 	if len(s.Bundle.Workflow().After) > 0 && run.state.AfterSteps != nil {
-		coverer, err := s.coverer(ctx, run, key)
+		coverer, spelled, err := s.coverer(ctx, run, key)
 		switch {
 		case err != nil:
 			return "", err
 		case coverer == nil:
 			done.Carried, s.carried = true, append(s.carried, item)
-		case !coverer.covers(key):
+		case !coverer.covers(spelled):
 			return "run " + coverer.id + " has begun the after steps for %s, and not verified them; finish that run, or leave such items out of the worklist", nil
 		default:
 			done.Decided = done.Decided || coverer.result.After.Decided
@@ -165,18 +175,19 @@ func (s *skipper) skip(ctx context.Context, holder store.Claim, key string, item
 	return "", nil
 }
 
-// coverer returns the run whose after steps have taken an item, or nil.
-func (s *skipper) coverer(ctx context.Context, finisher *earlierRun, key string) (*earlierRun, error) {
+// coverer returns the run whose after steps have taken an item, if any, and the key as it spells it.
+func (s *skipper) coverer(ctx context.Context, finisher *earlierRun, key string) (*earlierRun, string, error) {
 	conflict, err := s.earlier.host.Store.Conflicts(ctx, "", []store.Claim{afterClaim(finisher.id, key)})
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, "", err
 	case len(conflict.Held) > 0:
-		return s.earlier.get(ctx, conflict.Held[0].Run)
+		run, err := s.earlier.get(ctx, conflict.Held[0].Run)
+		return run, conflict.Held[0].Key, err
 	case finisher.state.Taken(key):
-		return finisher, nil // a run from before such claims
+		return finisher, key, nil // a run from before such claims
 	}
-	return nil, nil
+	return nil, "", nil
 }
 
 // quote spells a value for a refusal, which is journaled in the clear.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/itemkey"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
 )
@@ -89,23 +90,23 @@ func (s *Session) nextRound(ctx context.Context, keys []string) (r round, err er
 	if err != nil {
 		return r, err
 	}
-	holders, others := map[string]string{}, newEarlierRuns(s.host)
+	holders, others := map[string]store.Claim{}, newEarlierRuns(s.host)
 	for _, c := range conflict.Held {
-		holders[c.Key] = c.Run
+		holders[itemkey.Appearance(c.Key)] = c
 	}
 	for i, key := range keys {
-		switch holder := holders[key]; holder {
+		switch holder := holders[itemkey.Appearance(key)]; holder.Run {
 		case "":
 			r.own, r.claims = r.own+1, append(r.claims, claims[i])
 		case s.run:
 			r.own++
 		default:
-			other, err := others.get(context.WithoutCancel(ctx), holder)
+			other, err := others.get(context.WithoutCancel(ctx), holder.Run)
 			if err != nil {
 				return r, err
 			}
-			if r.elsewhere = append(r.elsewhere, key); !other.covers(key) {
-				reason := fmt.Sprintf("run %s has begun these steps for %q; finish that run, then resume this one", holder, key)
+			if r.elsewhere = append(r.elsewhere, key); !other.covers(holder.Key) {
+				reason := fmt.Sprintf("run %s has begun these steps for %q; finish that run, then resume this one", holder.Run, key)
 				r.blocked = &stop{cause: journal.ByHalt, reason: reason}
 			}
 		}

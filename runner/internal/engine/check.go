@@ -29,6 +29,8 @@ type Checked struct {
 type DryItem struct {
 	Key    string     `json:"key"`
 	Writes []DryWrite `json:"writes"`
+	// Held names the writes that would be skipped, as their effects already hold.
+	Held []string `json:"held,omitempty"`
 	// Halt says why the item would halt.
 	Halt string `json:"halt,omitempty"`
 	// Unforeseeable says why the dry run could follow the item no further.
@@ -81,7 +83,7 @@ func (h *Host) Check(ctx context.Context, r Request) (*Checked, error) {
 	}
 	c.Warnings = mapped(append([]string{}, slices.Concat(sys.warnings(ctx, watched), sys.idleMasks(), ofInputs)...), h.scrub)
 	dry := &dryRun{systems: sys, redactor: newRedactor(h, w, a.remaining), pretence: pretence{read: sys.find}, stakes: newStakes(h.Deployment)}
-	c.Items, err = dry.all(ctx, a.remaining, a.carried)
+	c.Items, err = dry.all(ctx, a)
 	return c, h.Scrub(err)
 }
 

@@ -136,5 +136,5 @@ func (s *Session) closing(sight *sighting) (*draft, error) {
 }
 
 func (s *Session) claim(item *journal.Item) store.Claim {
-	return store.Claim{Scope: s.state.Opening.Scope, Key: item.Key, Values: s.inputs.Items[item.Number-1].Digest()}
+	return store.Claim{Scope: s.state.Opening.Scope, Key: item.Key + s.state.Opening.KeySuffix, Values: s.inputs.Items[item.Number-1].Digest()}
 }

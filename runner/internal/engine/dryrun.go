@@ -24,11 +24,15 @@ type dryRun struct {
 	made     int
 }
 
-func (d *dryRun) all(ctx context.Context, inputs gate.Inputs, carried []gate.Row) ([]DryItem, error) {
+func (d *dryRun) all(ctx context.Context, a *admission) ([]DryItem, error) {
+	inputs, carried := a.remaining, a.carried
 	w, items := d.systems.workflow, []DryItem{}
 	scope := w.NewScope("dry-run", inputs)
 	finished, halted := slices.Clone(carried), false
 	for i, row := range inputs.Items {
+		if _, held := slices.BinarySearch(a.held, i+1); held {
+			continue // the gate's refusal says all that there is to say
+		}
 		item, err := d.item(ctx, i+1, w.Items.KeyOf(row), w.Steps, scope.WithItem(row))
 		if err != nil {
 			return nil, err
@@ -68,6 +72,8 @@ func (d *dryRun) item(ctx context.Context, number int, key string, steps []gate.
 				write.Effects = append(write.Effects, describeEffect(o.Effect))
 			}
 			item.Writes = append(item.Writes, write)
+		} else if err == nil {
+			item.Held = append(item.Held, at.path)
 		}
 		return bindObserved(scope, values.Observed), err
 	})
@@ -121,7 +127,7 @@ func (d *dryRun) skip(at place, done []journal.Observed) error {
 	}
 	for _, o := range done {
 		key := d.systems.surfaces[o.Surface].Key
-		if other, found := d.stakes.rival(at.path, o, key); found && at.step.IfDone == "skip" {
+		if other, found := d.stakes.rival(stake{item: at.item, path: at.path}, o, key); found && at.step.IfDone == "skip" {
 			return doneForAnother(fmt.Sprintf("%s of item %d", other.path, other.item))
 		}
 		d.stakes.take(stake{item: at.item, path: at.path}, o, key)

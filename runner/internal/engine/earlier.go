@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/itemkey"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
 )
@@ -24,6 +25,8 @@ type earlierRun struct {
 	// deployment cannot decrypt them.
 	inputs   *gate.Inputs
 	workflow *gate.Workflow
+	// missing holds the items whose records this deployment's systems lack, once they have been read.
+	missing map[int]bool
 }
 
 // earlierRuns reads each run once.
@@ -100,7 +103,11 @@ func (r *earlierRun) difference(key string, asked Request, item gate.Row, quote 
 		return name + " differs"
 	}
 	for _, name := range slices.Sorted(maps.Keys(item)) {
-		if what := differs("item", name, r.inputs.Items[r.numbers[key]-1][name], item[name]); what != "" {
+		was := r.inputs.Items[r.numbers[key]-1][name]
+		if slices.Contains(w.Items.Key, name) && itemkey.Appearance(was.Text) == itemkey.Appearance(item[name].Text) {
+			continue
+		}
+		if what := differs("item", name, was, item[name]); what != "" {
 			return "with other values: " + what + "; correct the worklist, or have an approver release the keys with countersign reconcile"
 		}
 	}
@@ -128,4 +135,51 @@ func stepDifference(was, now *gate.Workflow) string {
 		}
 	}
 	return "the workflow has been edited since"
+}
+
+// whyNotHere says why an item that a run verified under another deployment is not
+// done in this one's systems, with %s for the key, or is empty. Most edits to a
+// deployment change no system, so it looks for the item's records.
+func (all *earlierRuns) whyNotHere(ctx context.Context, r *earlierRun, key string) (why string, err error) {
+	if r.state.Opening.Deployment == all.host.Deployment.Digest() {
+		return "", nil
+	}
+	const next = "; if they are other systems, give them a store or an items.scope of their own, and if not, leave such items out of the worklist"
+	if all.host.Deployment.Serves(r.workflow) != nil {
+		return "run " + r.id + " verified %s under another deployment, with systems that this one lacks" + next, nil
+	}
+	if r.missing == nil {
+		if r.missing, err = all.host.missingItems(ctx, r); err != nil {
+			return "", fmt.Errorf("look for the work of run %s, which had another deployment: %w", r.id, err)
+		}
+	}
+	if r.missing[r.numbers[key]] {
+		return "run " + r.id + " verified %s under another deployment, and this one's systems do not show that work" + next, nil
+	}
+	return "", nil
+}
+
+// missingItems finds the items of which a new record is not there. The values of
+// records may rightly move on, so they decide only for an item that made none.
+func (h *Host) missingItems(ctx context.Context, r *earlierRun) (map[int]bool, error) {
+	sys, err := h.openSystems(ctx, r.workflow, false)
+	if err != nil {
+		return nil, err
+	}
+	defer sys.close()
+	effects := newNetEffects(sys)
+	if _, err := h.followEffects(ctx, r.id, effects); err != nil {
+		return nil, err
+	}
+	inserted, missing := map[int]bool{}, map[int]bool{}
+	for _, e := range effects.all {
+		inserted[e.visits[0].item] = inserted[e.visits[0].item] || e.inserted && e.last != nil
+	}
+	lapses, err := effects.lapses(ctx)
+	for _, l := range lapses {
+		for _, at := range l.visits {
+			missing[at.item] = missing[at.item] || !inserted[at.item] || l.inserted && len(l.found) == 0
+		}
+	}
+	return missing, h.Scrub(err)
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
@@ -15,20 +16,24 @@ import (
 
 // A netEffect is what all of a run's writes to one record add up to.
 type netEffect struct {
-	// item and step are those of the latest write.
-	item int
-	step string
+	// visits are the steps that wrote it, in order, and inserted whether the first made it.
+	visits   []visit
+	inserted bool
 	// Effect finds the record, and has every value that a write gave it.
 	oracle.Effect
 	key  []string
 	last oracle.Record
 }
 
+func (e *netEffect) latest() visit { return e.visits[len(e.visits)-1] }
+
 // netEffects follows records through a run's writes.
 type netEffects struct {
 	systems  *systems
 	all      []*netEffect
 	byRecord map[recordID]*netEffect
+	// overwritten holds the effects that had already lapsed when a later write changed their record.
+	overwritten []lapse
 	// refused holds the effects on named queries of each write that was refused, and not made since.
 	refused map[visit][]journal.Planned
 }
@@ -56,27 +61,44 @@ func (sys *systems) escapesAudit(e oracle.Effect) bool {
 
 // take follows an effect that holds or was accepted. Unless wanted is set, it
 // does so only for a record that it already follows.
-func (n *netEffects) take(item int, step string, o journal.Observed, wanted bool) {
-	d := n.systems.deployment
-	delete(n.refused, visit{item, step})
-	for _, c := range changesOrRecord(o, n.systems.surfaces[o.Surface].Key) {
+func (n *netEffects) take(at visit, o journal.Observed, wanted bool) {
+	d, key := n.systems.deployment, n.systems.surfaces[o.Surface].Key
+	delete(n.refused, at)
+	changes := changesOrRecord(o, key)
+	if len(changes) == 0 && o.Op == oracle.Delete && o.Problems == nil && wanted {
+		n.all = append(n.all, &netEffect{visits: []visit{at}, Effect: o.Effect, key: key})
+	}
+	for _, c := range changes {
 		var e *netEffect
 		if c.Before != nil {
 			was := identify(d, c.Surface, c.Key, c.Before)
 			e = n.byRecord[was]
 			delete(n.byRecord, was)
 		}
-		if e == nil && !wanted {
+		switch {
+		case e != nil:
+			n.checkStillHeld(e, c.Before)
+		case !wanted:
 			continue
-		} else if e == nil {
-			e = &netEffect{Effect: oracle.Effect{Surface: o.Surface, Where: o.Where}, key: c.Key}
+		default:
+			e = &netEffect{Effect: oracle.Effect{Surface: o.Surface, Where: o.Where}, key: c.Key, inserted: o.Op == oracle.Insert}
 			n.all = append(n.all, e)
 		}
-		e.item, e.step, e.Op, e.last = item, step, c.Op(), c.After
+		e.visits, e.Op, e.last = append(e.visits, at), c.Op(), c.After
 		if c.After != nil {
 			n.byRecord[identify(d, c.Surface, c.Key, c.After)] = e
 			n.update(e, o, c)
 		}
+	}
+}
+
+// checkStillHeld looks at the record that a later write found. If an unwatched
+// value was gone by then, that write is about to hide the loss.
+func (n *netEffects) checkStillHeld(e *netEffect, found oracle.Record) {
+	terms := slices.DeleteFunc(slices.Concat(e.Where, e.Has), func(t oracle.Term) bool { return !n.systems.unwatched(e.Surface, t.Column) })
+	if problems := oracle.Mismatches(found, terms); problems != nil {
+		problem := fmt.Sprintf("where %s, %s when a later write began", oracle.Describe(e.Where), strings.Join(problems, "; "))
+		n.overwritten = append(n.overwritten, lapse{new(*e), []oracle.Record{found}, problem})
 	}
 }
 
@@ -150,22 +172,21 @@ func (n *netEffects) unwatchedLapses(ctx context.Context) (changes []journal.Cha
 	if err != nil {
 		return nil, err
 	}
-	traced := map[string]*querySources{}
-	watched := func(e oracle.Effect) bool {
-		if traced[e.Surface] == nil {
-			traced[e.Surface] = n.systems.trace(ctx, e.Surface)
+	for i, l := range slices.Concat(n.overwritten, lapses) {
+		c := journal.Change{Surface: l.Surface, Key: l.key, Before: l.last, Lapse: &journal.Lapse{Problem: l.problem}}
+		for _, at := range l.visits {
+			c.Lapse.Steps = append(c.Lapse.Steps, journal.Mark{Item: at.item, Step: at.path})
 		}
-		return traced[e.Surface].watchedFor(e)
-	}
-	for _, l := range lapses {
-		c := journal.Change{Surface: l.Surface, Key: l.key, Before: l.last, Lapse: &journal.Lapse{Item: l.item, Step: l.step, Problem: l.problem}}
-		var shown bool
+		if len(l.found) > 0 {
+			c.After = l.found[len(l.found)-1]
+		}
+		shown := false
 		if n.systems.surfaces[l.Surface].Derived {
-			if shown = watched(l.Effect); len(l.found) > 0 {
-				c.After = l.found[len(l.found)-1]
+			shown = n.systems.trace(ctx, l.Surface).watchedFor(l.Effect)
+		} else if i >= len(n.overwritten) {
+			if c.After, shown, err = n.ignoredLapse(ctx, l); err != nil {
+				return nil, err
 			}
-		} else if c.After, shown, err = n.ignoredLapse(ctx, l); err != nil {
-			return nil, err
 		}
 		if !shown {
 			changes = append(changes, c)
@@ -178,7 +199,7 @@ func (n *netEffects) unwatchedLapses(ctx context.Context) (changes []journal.Cha
 			if err != nil {
 				return nil, err
 			}
-			if c != nil && !watched(p.Effect) {
+			if c != nil {
 				changes = append(changes, *c)
 			}
 		}
@@ -203,14 +224,17 @@ func (n *netEffects) landed(ctx context.Context, at visit, p journal.Planned) (*
 	if err != nil {
 		return nil, err
 	}
-	c := &journal.Change{Surface: p.Surface, Key: key, Lapse: &journal.Lapse{Item: at.item, Step: at.path, Refused: true, Problem: describeEffect(p.Effect)}}
+	c := &journal.Change{Surface: p.Surface, Key: key, Lapse: &journal.Lapse{
+		Steps: []journal.Mark{{Item: at.item, Step: at.path}}, Refused: true, Problem: describeEffect(p.Effect),
+	}}
 	if p.Op == oracle.Delete && len(found) == 0 && len(p.Before) > 0 {
 		c.Before = p.Before[0]
 		return c, nil
 	}
 	for _, r := range found {
 		old := slices.ContainsFunc(p.Before, func(before oracle.Record) bool { return oracle.Same(before, r, nil) })
-		if p.Op != oracle.Delete && !old && n.byRecord[identify(n.systems.deployment, p.Surface, key, r)] == nil {
+		other := n.byRecord[identify(n.systems.deployment, p.Surface, key, r)]
+		if p.Op != oracle.Delete && !old && (other == nil || !oracle.Same(other.last, r, nil)) {
 			c.After = r
 			return c, nil
 		}
@@ -244,7 +268,13 @@ type querySources struct {
 	ignored []string
 }
 
+// trace asks once what a query reads.
 func (sys *systems) trace(ctx context.Context, surface string) *querySources {
+	once, _ := sys.traced.LoadOrStore(surface, sync.OnceValue(func() *querySources { return sys.askSources(ctx, surface) }))
+	return once.(func() *querySources)()
+}
+
+func (sys *systems) askSources(ctx context.Context, surface string) *querySources {
 	settings := sys.deployment.OracleOf(surface)
 	_, name, _ := strings.Cut(surface, ".")
 	q := &querySources{}

@@ -30,10 +30,10 @@ func (s *Session) opening(a *admission) (*draft, error) {
 	w := a.Bundle.Workflow()
 	sealer, _ := deployment.Sealer(a.Bundle.Sealer())
 	o.Workflow, o.Description, o.Bundle, o.Sealer, o.Inputs = w.Name, w.Description, a.Bundle.Digest(), &sealer, a.Inputs.Digest()
-	o.Scope, o.NextItem = w.ClaimScope(a.Inputs.Params), w.OnHalt == "next_item"
+	o.Scope, o.KeySuffix, o.NextItem = w.KeyScope(), w.KeySuffix(a.Inputs.Params), w.OnHalt == "next_item"
 	o.HasAfter, o.AfterHalt = len(w.After) > 0 && len(a.claims)+len(a.carried) > 0, w.AfterHalt
-	for _, c := range a.claims {
-		o.Keys = append(o.Keys, c.Key)
+	for _, item := range a.remaining.Items {
+		o.Keys = append(o.Keys, w.Items.KeyOf(item))
 	}
 	for _, f := range w.Items.Fields {
 		o.Fields = append(o.Fields, f.Name)

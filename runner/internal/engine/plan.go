@@ -94,11 +94,16 @@ func (sys *systems) baseline(ctx context.Context, find finder, p plan) (done []j
 	mayBeDone := slices.ContainsFunc(p, func(e planned) bool { return e.Op != oracle.Update || len(e.declared.Has) > 0 })
 	for i := range p {
 		e := &p[i]
-		if mayBeDone = mayBeDone && !p.hasLaterTwin(i); e.late() {
-			continue
+		mayBeDone = mayBeDone && !p.hasLaterTwin(i)
+		// The snapshot holds a late effect's baseline, unless its records are not watched.
+		e.Wide = e.late() && sys.surfaces[e.Surface].Derived && !sys.trace(ctx, e.Surface).watchedFor(e.Effect)
+		if !e.late() || e.Wide {
+			if e.Before, err = find(ctx, e.Surface, e.Where); err != nil {
+				return nil, err
+			}
 		}
-		if e.Before, err = find(ctx, e.Surface, e.Where); err != nil {
-			return nil, err
+		if e.late() {
+			continue
 		}
 		want := 1
 		if e.Op == oracle.Insert {

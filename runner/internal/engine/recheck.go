@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -55,29 +56,34 @@ func (h *Host) Recheck(ctx context.Context, run string) (*Recheck, error) {
 	result := &Recheck{Format: journal.Format, Run: run, Records: len(effects.all), Findings: []Finding{}}
 	for _, l := range lapses {
 		values := journal.Values{Detail: l.problem, Found: []journal.Found{{Surface: l.Surface, Where: l.Where, Has: l.Has, Records: l.found}}}
-		redactor.learn(l.item, values)
-		shown, _ := redactor.evidence(l.item, values, true)
-		result.Findings = append(result.Findings, Finding{state.Item(l.item).Key, l.step, l.Surface, shown.Detail})
+		at := l.latest()
+		redactor.learn(at.item, values)
+		shown, _ := redactor.evidence(at.item, values, true)
+		result.Findings = append(result.Findings, Finding{state.Item(at.item).Key, at.path, l.Surface, shown.Detail})
 	}
 	return result, nil
 }
 
-// followEffects gives effects each write of a run that counts as made.
+// followEffects gives effects each write of a run that counts as made, or was skipped as done.
 func (h *Host) followEffects(ctx context.Context, run string, effects *netEffects) (*journal.State, error) {
-	state, latest := &journal.State{}, map[int][]journal.Observed{}
+	type step struct {
+		visit
+		observed []journal.Observed
+	}
+	state, bySeq := &journal.State{}, map[int]step{}
 	err := h.Store.Lines(ctx, run, 0, func(line store.Line) error {
 		e, err := state.Take(line.Text)
-		if err != nil || e.Kind != journal.Settled {
+		if err != nil || e.Kind != journal.Settled && e.Kind != journal.Skipped {
 			return err
 		}
 		values, err := h.valuesOf(e, line)
-		latest[e.Write] = values.Observed
+		bySeq[cmp.Or(e.Write, e.Seq)] = step{visit{e.Item, e.Step}, values.Observed}
 		return err
 	})
 	for seq := 1; err == nil && seq <= state.Seq; seq++ {
-		if w := state.Writes[seq]; w != nil && w.Done() {
-			for _, o := range latest[seq] {
-				effects.take(w.Item, w.Step, o, true)
+		if w := state.Writes[seq]; w == nil || w.Done() {
+			for _, o := range bySeq[seq].observed {
+				effects.take(bySeq[seq].visit, o, true)
 			}
 		}
 	}

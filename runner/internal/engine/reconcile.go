@@ -175,8 +175,8 @@ func (s *Session) decision(signed []byte, holdProvesDeath bool) (*draft, error) 
 		if err != nil {
 			return nil, err
 		}
-		if c := s.account.doubted[subject]; c.Lapse != nil && decision.Ruling == gate.Accept {
-			d.Marks = append(d.Marks, c.LapseMark())
+		if decision.Ruling == gate.Accept {
+			d.Marks = append(d.Marks, s.account.marksOfAccepting(s.state, subject)...)
 		}
 	}
 	return d, nil

@@ -85,7 +85,9 @@ func (s *Session) observe(ctx context.Context, p plan) ([]journal.Observed, erro
 		effects[i] = e
 		after = shareAmongTwins(after, effects[:i+1], reads[:i], p.hasLaterTwin(i))
 		reads[i] = oracle.Observation{Before: p[i].Before, After: after, Surface: s.systems.surfaces[e.Surface], Ignored: s.systems.ignored(e.Surface)}
-		if p[i].late() {
+		if p[i].Wide {
+			reads[i].Before = slices.DeleteFunc(slices.Clone(p[i].Before), func(r oracle.Record) bool { return !oracle.Matches(r, e.Where) })
+		} else if p[i].late() {
 			reads[i].Before = s.lateBaseline(e, after)
 		}
 		return oracle.Compare(e, reads[i]).Record, err

@@ -58,7 +58,8 @@ func (s *Session) skip(ctx context.Context, at place, effects plan, identity []j
 func (s *Session) rivalInRun(at place, done []journal.Observed) string {
 	name := func(item int, path string) string { return fmt.Sprintf("%s of %q", path, s.state.Item(item).Key) }
 	for _, o := range done {
-		if other, found := s.account.stakes.rival(at.path, o, s.systems.surfaces[o.Surface].Key); found && (other.item != at.item || other.path != at.path) {
+		self := stake{item: at.item, path: at.path, round: s.state.After.Round}
+		if other, found := s.account.stakes.rival(self, o, s.systems.surfaces[o.Surface].Key); found {
 			return name(other.item, other.path)
 		}
 		for seq, w := range s.state.Open {
@@ -84,7 +85,7 @@ func (s *Session) insertClaims(ctx context.Context, at place, effects plan) (cla
 	var places []store.Claim
 	work := s.workAt(at)
 	for _, e := range effects {
-		first := store.Claim{Scope: "(insert) " + e.Surface, Key: attest.Sum([]byte(oracle.Describe(e.Where)))[:32], Values: work}
+		first := store.Claim{Scope: "(insert) " + e.Surface, Key: digestOfTerms(e.Where), Values: work}
 		if e.Op == oracle.Insert && !e.late() && !slices.Contains(places, first) {
 			places = append(places, first, store.Claim{Scope: first.Scope, Key: first.Key + "+", Values: work})
 		}
@@ -110,13 +111,27 @@ func (s *Session) insertClaims(ctx context.Context, at place, effects plan) (cla
 	return claims, rival, nil
 }
 
-// workAt identifies a visit to a step across runs and revisions: by the item's
-// key, the parameters in it, and the turns of the loops around the step.
-func (s *Session) workAt(at place) string {
-	work := s.run
-	if w := s.bundle.Workflow(); at.item != journal.After {
-		work = itemkey.Appearance(w.Items.KeyOf(s.inputs.Items[at.item-1])) + strings.TrimPrefix(w.ClaimScope(s.inputs.Params), w.KeyScope())
+// digestOfTerms is the same for terms that find the same records, however they are spelled and ordered.
+func digestOfTerms(terms []oracle.Term) string {
+	parts := make([]string, len(terms))
+	for i, t := range terms {
+		text, _ := oracle.Canonical(t.Kind, oracle.Cell{Text: t.Text})
+		parts[i] = fmt.Sprintf("%q=%q", t.Column, text)
 	}
+	slices.Sort(parts)
+	return attest.Sum([]byte(strings.Join(parts, ",")))[:32]
+}
+
+// workAt identifies a visit to a step across runs and revisions: by the item's
+// claim, or else the round of the after steps, and the turns of the loops around it.
+func (s *Session) workAt(at place) (work string) {
+	s.Inspect(func(state *journal.State) {
+		if o := state.Opening; at.item == journal.After {
+			work = fmt.Sprint(o.Run, "\x00", state.After.Round)
+		} else {
+			work = o.Scope + "\x00" + itemkey.Appearance(state.Item(at.item).Key+o.KeySuffix)
+		}
+	})
 	for _, part := range strings.Split(at.path, "[")[1:] {
 		turn, _, _ := strings.Cut(part, "]")
 		work += "\x00" + turn

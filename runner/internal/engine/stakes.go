@@ -17,6 +17,8 @@ import (
 type stake struct {
 	item int
 	path string
+	// round is that of the after steps when the step was skipped.
+	round int
 	// write is the Seq of the intent, or 0 for a step that was skipped.
 	write   int
 	op      oracle.Op
@@ -176,13 +178,15 @@ func (s *stakes) marks(state *journal.State, c journal.Change) (marks []journal.
 // rival returns another step of the run that has already counted on what an
 // effect finds done. One record cannot stand for two inserts, nor one change
 // for two visits to a step.
-func (s *stakes) rival(path string, o journal.Observed, key []string) (stake, bool) {
+func (s *stakes) rival(self stake, o journal.Observed, key []string) (stake, bool) {
 	candidates := s.in(o.Surface, key, o.Record)
 	if o.Op == oracle.Delete {
 		candidates = s.byTerms.At(o.Surface, o.Where)
 	}
 	for _, at := range candidates {
-		if !at.refused && at.op == o.Op && (o.Op == oracle.Insert || stepOf(at.path) == stepOf(path)) {
+		// An item that is resumed may skip the same step again.
+		again := at.write == 0 && at.item == self.item && at.path == self.path && (at.item != journal.After || at.round == self.round)
+		if !again && !at.refused && at.op == o.Op && (o.Op == oracle.Insert || stepOf(at.path) == stepOf(self.path)) {
 			return at, true
 		}
 	}

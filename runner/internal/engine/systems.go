@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/suggest"
@@ -23,6 +24,7 @@ type systems struct {
 	surfaces   map[string]oracle.Surface
 	actuators  map[*gate.Step]connect.Actuator
 	closers    []func() error
+	traced     sync.Map
 }
 
 // openSystems opens every oracle, and the actuators too if the caller may act.

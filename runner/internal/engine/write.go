@@ -33,6 +33,9 @@ func (s *Session) write(ctx context.Context, at place, scope gate.Scope, undoes 
 		}
 		return bindObserved(scope, done), s.skip(ctx, at, effects, identity, done)
 	}
+	if s.mayHaveLanded(at) {
+		return scope, halt("an accepted change may be this very write, so it is not sent again", "have an approver abandon the item, and release it if it is still wanted")
+	}
 	action, err := s.systems.actuators[at.step].Prepare(at.step, scope)
 	if err != nil {
 		return scope, halt("the action cannot be made", "%v", err)
@@ -64,6 +67,13 @@ func (s *Session) baseline(ctx context.Context, at place, scope gate.Scope) (eff
 	}
 	done, err = s.systems.baseline(ctx, s.readExplained(at), effects)
 	return effects, done, err
+}
+
+func (s *Session) mayHaveLanded(at place) (landed bool) {
+	s.Inspect(func(state *journal.State) {
+		landed = slices.Contains(state.Item(at.item).Marks, journal.Mark{Item: at.item, Step: at.path, Kind: journal.Landed})
+	})
+	return landed
 }
 
 // interruption says why no further write may go out, if that is so.
@@ -150,7 +160,7 @@ func (s *Session) readExplained(at place) finder {
 			})
 			if governed {
 				err = s.explain(ctx, at, func() bool {
-					return s.watch.Explains(surface, records) && !(complete && s.watch.Lacks(surface, read, len(records)))
+					return s.watch.Explains(surface, records) && (!complete || !s.watch.Lacks(surface, read, len(records)))
 				})
 			}
 			return !errors.Is(err, errInMotion)

@@ -36,7 +36,8 @@ func (s *State) finishedKeys() (keys []string) {
 		}
 	}
 	for _, item := range s.Items {
-		if item.Phase == Complete {
+		// An item that was released is another run's to do, after steps included.
+		if item.Phase == Complete && !item.Freed {
 			keys = append(keys, item.Key)
 		}
 	}

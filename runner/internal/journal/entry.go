@@ -135,6 +135,8 @@ type Opening struct {
 
 	Scope string   `json:"scope,omitempty"`
 	Keys  []string `json:"keys"`
+	// KeySuffix follows each key where it is claimed.
+	KeySuffix string `json:"key_suffix,omitempty"`
 	// Fields names the items' fields in the order declared.
 	Fields []string `json:"fields,omitempty"`
 	// Done lists the items left out because an earlier run verified them.

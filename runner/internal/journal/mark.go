@@ -40,13 +40,25 @@ func (i *Item) Marked(kind MarkKind) bool {
 	return false
 }
 
-// LapseMark returns the mark that accepting a lapse leaves.
-func (c Change) LapseMark() Mark {
-	switch {
-	case c.Lapse.Refused:
-		return Mark{c.Lapse.Item, c.Lapse.Step, Landed}
-	case c.After == nil:
-		return Mark{c.Lapse.Item, c.Lapse.Step, Removed}
+func (l *Lapse) lastStep() string {
+	if len(l.Steps) == 0 {
+		return "a step"
 	}
-	return Mark{c.Lapse.Item, c.Lapse.Step, Edited}
+	return l.Steps[len(l.Steps)-1].Step
+}
+
+// LapseMarks returns the marks that accepting a lapse leaves.
+func (c Change) LapseMarks() (marks []Mark) {
+	for _, m := range c.Lapse.Steps {
+		switch {
+		case c.Lapse.Refused:
+			m.Kind = Landed
+		case c.After == nil:
+			m.Kind = Removed
+		default:
+			m.Kind = Edited
+		}
+		marks = append(marks, m)
+	}
+	return marks
 }

@@ -40,6 +40,8 @@ type Result struct {
 	After    *ItemResult    `json:"after,omitempty"`
 	Failures []gate.Failure `json:"failures,omitempty"`
 	Skipped  []Done         `json:"skipped,omitempty"`
+	// Uncovered counts the items that were finished too late for after steps that do not repeat.
+	Uncovered int `json:"uncovered,omitempty"`
 	// Writes counts dispatches, and Confirmed those whose effects count as made.
 	Writes    int `json:"writes"`
 	Confirmed int `json:"confirmed"`
@@ -86,6 +88,9 @@ func (s *State) Result() *Result {
 	if s.AfterSteps != nil {
 		after := s.afterResult(s.itemResult(s.AfterSteps, unaudited))
 		r.After, all = &after, append(slices.Clip(all), after)
+		if s.AfterSteps.Phase == Complete && !s.MayCoverMore() {
+			r.Uncovered = s.Late()
+		}
 	}
 	r.Outcome, r.Reason = s.runOutcome(all, unaudited)
 	if i := slices.IndexFunc(all, func(item ItemResult) bool { return item.MayLand }); i >= 0 && !strings.Contains(r.Reason, mayLand) {

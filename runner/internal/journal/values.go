@@ -52,6 +52,8 @@ type Planned struct {
 	// Locator finds the record both before and after, when Where would not.
 	Locator *[]oracle.Term  `json:"locator,omitempty"`
 	Before  []oracle.Record `json:"before,omitempty"`
+	// Wide is set if Before holds every record that a late where could find.
+	Wide bool `json:"wide,omitempty"`
 }
 
 // Observed is an effect and what persisted state showed of it.
@@ -79,8 +81,8 @@ type Change struct {
 // A Lapse is a declared effect that no longer holds, in a place that is not
 // watched: an ignored column, or a named query.
 type Lapse struct {
-	Item    int    `json:"item"`
-	Step    string `json:"step"`
+	// Steps are those that wrote the record, in order. They have no Kind yet.
+	Steps   []Mark `json:"steps"`
 	Problem string `json:"problem"`
 	// Refused is set for the opposite: the effect of a refused write has come about.
 	Refused bool `json:"refused,omitempty"`
@@ -115,9 +117,9 @@ func (c Change) Record() oracle.Record {
 func (c Change) Describe(skip func(column string) bool) string {
 	switch {
 	case c.Lapse != nil && c.Lapse.Refused:
-		return fmt.Sprintf("%s was refused, and yet its effect has come about: %s", c.Lapse.Step, c.Lapse.Problem)
+		return fmt.Sprintf("%s was refused, and yet its effect has come about: %s", c.Lapse.lastStep(), c.Lapse.Problem)
 	case c.Lapse != nil:
-		return fmt.Sprintf("an effect of %s no longer holds in %s: %s", c.Lapse.Step, c.Surface, c.Lapse.Problem)
+		return fmt.Sprintf("an effect of %s no longer holds in %s: %s", c.Lapse.lastStep(), c.Surface, c.Lapse.Problem)
 	case c.Schema != nil && c.Schema.Before == nil:
 		return c.Surface + " was created"
 	case c.Schema != nil && c.Schema.After == nil:

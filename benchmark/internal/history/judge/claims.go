@@ -149,9 +149,11 @@ func (j *Judge) Finished(run string, e Ending) {
 	done := 0
 	for _, item := range r.Items {
 		givenUp := slices.ContainsFunc(e.GivenUp, func(ref string) bool { return jobOf(ref, "") == jobOf(item.Ref, "") })
-		if item.Outcome == verified {
+		switch {
+		case givenUp:
+		case item.Outcome == verified:
 			done++
-		} else if !givenUp && r.Work.finishable(r.Work.bill(item.Ref)) {
+		case r.Work.finishable(r.Work.bill(item.Ref)):
 			j.find(OverHalt, "%s could have been finished, but ends %s", item.Ref, item.Outcome)
 		}
 	}
