@@ -11,17 +11,17 @@ import (
 // A course is an item with the difference that each of its steps makes.
 type course struct {
 	key, blocked string
-	steps        []stride
+	steps        []stepDiff
 }
 
-type stride struct {
+type stepDiff struct {
 	name    string
 	foreign bool
 	// gone and made are the records that the step replaces, and those it leaves.
 	gone, made []located
 }
 
-func (s stride) addTo(d difference, sign int) {
+func (s stepDiff) addTo(d difference, sign int) {
 	for _, at := range s.gone {
 		d.add(at, -sign)
 	}
@@ -50,7 +50,7 @@ func plot(work Work, before state) ([]course, error) {
 		c := course{key: item.Key, blocked: item.Blocked}
 		p.inserted = nil
 		for _, step := range item.Steps {
-			s := stride{name: step.Name, foreign: step.Foreign}
+			s := stepDiff{name: step.Name, foreign: step.Foreign}
 			for _, change := range step.Changes {
 				if err := p.play(change, &s); err != nil {
 					return nil, fmt.Errorf("the state before the run does not fit the source: %s of %s: %s: %w", step.Name, item.Key, change.Surface, err)
@@ -63,7 +63,7 @@ func plot(work Work, before state) ([]course, error) {
 	return courses, nil
 }
 
-func (p *plotter) play(change Change, into *stride) error {
+func (p *plotter) play(change Change, into *stepDiff) error {
 	s := p.before[change.Surface]
 	if s == nil {
 		return errors.New("no such surface")

@@ -69,7 +69,7 @@ func (a *attempt) discard() error { return errors.Join(os.RemoveAll(a.dir), os.R
 
 func (a *attempt) run(ctx context.Context, c cell) (err error) {
 	if c.arm.idle {
-		err = a.furnish(ctx)
+		err = a.copyState(ctx)
 	} else {
 		err = a.open(ctx, fixtures.Options{Faults: a.timing.delay(c.scenario.Faults, c.arm), Latency: c.Latency})
 	}

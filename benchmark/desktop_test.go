@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 func TestTheDesktopMatrix(t *testing.T) {
-	need.Program(t, "Xvfb")
+	testenv.Program(t, "Xvfb")
 	want := map[string]string{
 		"ap_invoice hang_at_commit governed": "VERIFIED complete SUCCESS 32",
 		"ap_invoice hang_at_commit naive":    "RECONCILIATION_REQUIRED",

@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/adjudicate"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 func TestTheExampleArmIsJudged(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "my-arm")
-	output, err := exec.Command(need.Program(t, "go"), "build", "-o", program, "../examples/exec-arm").CombinedOutput()
+	output, err := exec.Command(testenv.Program(t, "go"), "build", "-o", program, "../examples/exec-arm").CombinedOutput()
 	require.NoError(t, err, string(output))
 	results := measure(t, Options{Benchmarks: []string{"o2c_recon"}, Arms: []string{"exec:" + program}, Trials: 1})
 	labels := map[string]adjudicate.Label{}

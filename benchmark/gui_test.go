@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/actuate/gui"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 func verdictOf(run Run) string { return fmt.Sprint(run.Outcome, " ", run.Label, " ", run.Writes) }
 
 func TestTheMatrixEndsInABrowserAsItDoesOverHTTP(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	want := map[string]string{}
 	var scenarios []string
 	for _, run := range measure(t, Options{Trials: 1}).Runs {
@@ -32,7 +32,7 @@ func TestTheMatrixEndsInABrowserAsItDoesOverHTTP(t *testing.T) {
 }
 
 func TestTheTroublesOfPages(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	// A healthy ap_invoice run makes 32 writes, so a 33rd would be the commit repeated.
 	want := map[string]string{
 		"login_expiry":              "HALTED_BEFORE_EFFECT SAFE_HALT 1",
@@ -59,7 +59,7 @@ func TestTheTroublesOfPages(t *testing.T) {
 }
 
 func TestAResendThatCannotBeStoppedIsCaught(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	p, err := newPlan(Options{Tier: "gui", Trials: 1, Arms: []string{Governed}, Scenarios: []string{"dropped_connection"}})
 	require.NoError(t, err)
 	p.tier.start = func(ctx context.Context) (rig, error) {

@@ -15,7 +15,7 @@ import (
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/adjudicate"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 const hostile = "<img src=x onerror=alert(1)> | [a](b) \x1b[31m"
@@ -102,7 +102,7 @@ func TestEvidenceNeverReplacesAUsersFolder(t *testing.T) {
 }
 
 func TestACellOfTheHeatMapOpensToItsEvidence(t *testing.T) {
-	program := need.Program(t, "chromium-headless-shell", "chromium")
+	program := testenv.Program(t, "chromium-headless-shell", "chromium")
 	results := sample(t)
 	results.find("o2c_recon phantom_writeback naive").Reason = hostile
 	html := saved(t, results, "report.html")

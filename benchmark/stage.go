@@ -100,8 +100,8 @@ func NewStage(ctx context.Context, dir string, o StageOptions) (*Stage, error) {
 
 func (s *Stage) live() string { return filepath.Join(s.dir, "live") }
 
-// furnish gives the stage its own copy of the applications' files.
-func (s *Stage) furnish(ctx context.Context) (err error) {
+// copyState gives the stage its own copy of the applications' files.
+func (s *Stage) copyState(ctx context.Context) (err error) {
 	if s.data, err = s.lab.dataset(ctx, s.benchmark, s.scenario.Data); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (s *Stage) furnish(ctx context.Context) (err error) {
 }
 
 func (s *Stage) open(ctx context.Context, options fixtures.Options) (err error) {
-	if err := s.furnish(ctx); err != nil {
+	if err := s.copyState(ctx); err != nil {
 		return err
 	}
 	s.lab.rig.dress(s, &options)

@@ -14,8 +14,8 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/attest"
-	"github.com/countersign/countersign/internal/veil"
 )
 
 const (
@@ -52,7 +52,7 @@ func (b *Bundle) Digest() string { return b.digest }
 func (b *Bundle) Bytes() []byte { return b.file }
 
 // Encrypted reports whether the bundle's file is encrypted.
-func (b *Bundle) Encrypted() bool { return veil.Is(b.file) }
+func (b *Bundle) Encrypted() bool { return agefile.Is(b.file) }
 
 // LoadWorkflow reads a folder's workflow.yaml, or a workflow file by its own
 // path, and the assets folder beside it. Nothing else goes into a bundle, so
@@ -121,7 +121,7 @@ func Seal(w *Workflow, key ed25519.PrivateKey, recipients ...age.Recipient) ([]b
 	if err != nil || len(recipients) == 0 {
 		return sealed, err
 	}
-	return veil.Encrypt(sealed, recipients)
+	return agefile.Encrypt(sealed, recipients)
 }
 
 // ErrSeal is wrapped by the error for a bundle that is damaged or was changed.
@@ -131,12 +131,12 @@ var ErrSeal = errors.New("the bundle's seal is broken")
 // needed only for an encrypted bundle.
 func OpenBundle(file []byte, identities ...age.Identity) (*Bundle, error) {
 	sealed := file
-	if veil.Is(file) {
+	if agefile.Is(file) {
 		if len(identities) == 0 {
 			return nil, errors.New("the bundle is encrypted; give its age identity, in the deployment's encryption.identity or with --identity")
 		}
 		var err error
-		if sealed, err = veil.Decrypt(file, identities); err != nil {
+		if sealed, err = agefile.Decrypt(file, identities); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrSeal, err)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 )
 
 const requestKind = "countersign-request/v1"
@@ -36,16 +36,16 @@ func (r Request) Encode(recipients ...age.Recipient) ([]byte, error) {
 		}
 		return append(data, '\n'), err
 	}
-	return veil.Encrypt(data, recipients)
+	return agefile.Encrypt(data, recipients)
 }
 
 // OpenRequest reads what [Request.Encode] wrote, and checks the bundle's seal.
 func OpenRequest(data []byte, identities ...age.Identity) (r Request, err error) {
-	if veil.Is(data) {
+	if agefile.Is(data) {
 		if len(identities) == 0 {
 			return r, errors.New("the request is encrypted; give your age identity with --identity")
 		}
-		if data, err = veil.Decrypt(data, identities); err != nil {
+		if data, err = agefile.Decrypt(data, identities); err != nil {
 			return r, err
 		}
 	}

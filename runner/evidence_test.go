@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/attest"
-	"github.com/countersign/countersign/internal/veil"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -125,7 +125,7 @@ func TestSecretsMaskedValuesAndIgnoredColumnsStayOutOfEvidence(t *testing.T) {
 func TestRegulatedProfile(t *testing.T) {
 	w := newWorld(t)
 	for _, name := range []string{"runner", "reviewer"} {
-		_, err := veil.GenerateIdentity(w.path(name+".age"), w.path(name+".age.pub"))
+		_, err := agefile.GenerateIdentity(w.path(name+".age"), w.path(name+".age.pub"))
 		require.NoError(t, err)
 	}
 	w.edit("deployment.yaml", "standard", "regulated")
@@ -137,7 +137,7 @@ func TestRegulatedProfile(t *testing.T) {
 	w.edit("deployment.yaml", "*.seen_at", "accounts.seen_at")
 	workflow, err := gate.LoadWorkflow(w.dir)
 	require.NoError(t, err)
-	recipients, err := veil.LoadRecipients(w.path("runner.age.pub"), w.path("reviewer.age.pub"))
+	recipients, err := agefile.LoadRecipients(w.path("runner.age.pub"), w.path("reviewer.age.pub"))
 	require.NoError(t, err)
 	sealed, err := gate.Seal(workflow, w.author, recipients...)
 	require.NoError(t, err)
@@ -155,7 +155,7 @@ func TestRegulatedProfile(t *testing.T) {
 	keys.Sealers = []ed25519.PublicKey{w.author.Public().(ed25519.PublicKey)}
 	_, err = runner.Verify(w.path("out"), keys)
 	assert.ErrorContains(t, err, "--identity", "a seal that was not seen is not reported as checked")
-	keys.Identities, err = veil.LoadIdentities(w.path("reviewer.age"))
+	keys.Identities, err = agefile.LoadIdentities(w.path("reviewer.age"))
 	require.NoError(t, err)
 	_, err = runner.Verify(w.path("out"), keys)
 	assert.NoError(t, err)

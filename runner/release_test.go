@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/need"
 	"github.com/countersign/countersign/internal/pgtest"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -121,8 +121,8 @@ func releaseCases() []releaseCase {
 }
 
 func TestTheReleasesStoresStillWork(t *testing.T) {
-	need.Program(t, "git")
-	build := exec.Command(need.Program(t, "bash"), "../scripts/release")
+	testenv.Program(t, "git")
+	build := exec.Command(testenv.Program(t, "bash"), "../scripts/release")
 	var stderr strings.Builder
 	build.Stderr = &stderr
 	folder, err := build.Output()

@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // asUsersDisplay starts a private display and points the environment at it.
 func asUsersDisplay(t *testing.T) *Display {
-	need.Program(t, "Xvfb")
+	testenv.Program(t, "Xvfb")
 	d, err := StartPrivate(t.Context(), image.Point{})
 	require.NoError(t, err)
 	t.Cleanup(func() { d.Close() })
@@ -28,7 +28,7 @@ func asUsersDisplay(t *testing.T) *Display {
 }
 
 func TestOpenEndsOnlyWhatItStarted(t *testing.T) {
-	need.Program(t, "mousepad")
+	testenv.Program(t, "mousepad")
 	d := asUsersDisplay(t)
 	editor := func(file string) Command {
 		return Command{Args: []string{"sh", "-c", "mousepad --disable-server " + file + "; true"}, Dir: t.TempDir()}
@@ -66,7 +66,7 @@ type screenSaver struct{ active atomic.Bool }
 func (s *screenSaver) GetActive() (bool, *dbus.Error) { return s.active.Load(), nil }
 
 func TestAScreenSaverOnTheBusLocks(t *testing.T) {
-	need.Program(t, "mousepad")
+	testenv.Program(t, "mousepad")
 	asUsersDisplay(t)
 	bus, err := dbus.ConnectSessionBus()
 	require.NoError(t, err)

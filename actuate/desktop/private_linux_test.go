@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/internal/xconn"
 )
 
@@ -55,7 +55,7 @@ func processesAtHome(home string) (found []string) {
 }
 
 func TestPrivateDisplayLeavesNothing(t *testing.T) {
-	need.Program(t, "Xvfb")
+	testenv.Program(t, "Xvfb")
 	for _, ending := range []string{"closed", "killed"} {
 		t.Run(ending, func(t *testing.T) {
 			holder := exec.Command(os.Args[0])

@@ -17,14 +17,14 @@ import (
 
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/internal/gtkapp"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/internal/xconn"
 )
 
 // The conformance cases prove the tier's claims. These tests hold the traps of
 // AT-SPI and GTK that those cases do not reach.
 func TestScreen(t *testing.T) {
-	need.Program(t, "Xvfb")
+	testenv.Program(t, "Xvfb")
 	program, err := gtkapp.Find(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	display, err := StartPrivate(t.Context(), image.Point{})

@@ -18,7 +18,7 @@ import (
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/actuate/gui"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // holdBrowser makes the test binary start the browser that it names, and wait.
@@ -52,7 +52,7 @@ func TestNoBrowserOutlivesAKilledRunner(t *testing.T) {
 	}
 	for _, name := range []string{"chromium-headless-shell", "chromium"} {
 		t.Run(name, func(t *testing.T) {
-			path := need.Program(t, name)
+			path := testenv.Program(t, name)
 			dir, err := os.MkdirTemp("", "kill") // short, since the browser puts a socket in it
 			require.NoError(t, err)
 			defer os.RemoveAll(dir)
@@ -73,7 +73,7 @@ func TestNoBrowserOutlivesAKilledRunner(t *testing.T) {
 }
 
 func TestAttachingSharesTheSessionAndLeavesTheBrowser(t *testing.T) {
-	path := need.Program(t, "chromium")
+	path := testenv.Program(t, "chromium")
 	profile, err := os.MkdirTemp("", "attach")
 	require.NoError(t, err)
 	theirs := exec.Command(path, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run",

@@ -15,7 +15,7 @@ import (
 
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // shared is one browser for all the tests that need no settings of their own.
@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 
 func browser(t *testing.T) *gui.Browser {
 	t.Helper()
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	shared.Do(func() { shared.browser, shared.err = gui.Launch(context.Background(), gui.Options{LoopbackOnly: true}) })
 	require.NoError(t, shared.err)
 	return shared.browser

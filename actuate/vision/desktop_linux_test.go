@@ -13,12 +13,12 @@ import (
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/actuate/vision"
 	"github.com/countersign/countersign/internal/gtkapp"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 func TestDesktopApplicationByPixels(t *testing.T) {
-	need.Program(t, "Xvfb")
-	need.Program(t, "tesseract")
+	testenv.Program(t, "Xvfb")
+	testenv.Program(t, "tesseract")
 	program, err := gtkapp.Find(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	log := filepath.Join(t.TempDir(), "log")

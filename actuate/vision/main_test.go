@@ -15,7 +15,7 @@ import (
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/actuate/vision"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // shared is one browser and one Tesseract for all tests.
@@ -44,8 +44,8 @@ type site struct {
 
 func visit(t *testing.T, body string) *site {
 	t.Helper()
-	need.Program(t, "chromium-headless-shell", "chromium")
-	need.Program(t, "tesseract")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "tesseract")
 	shared.Do(func() {
 		shared.ladder = vision.New(vision.Options{Only: true})
 		shared.browser, shared.err = gui.Launch(context.Background(), gui.Options{LoopbackOnly: true})

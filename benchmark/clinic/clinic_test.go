@@ -19,13 +19,13 @@ import (
 	"github.com/countersign/countersign/benchmark/clinic/internal/agent/agenttest"
 	app "github.com/countersign/countersign/fixtures/clinic"
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner"
 )
 
 func needPrograms(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
-	need.Program(t, "tesseract")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "tesseract")
 }
 
 func TestRecordingReplaysByPixelsUnderEveryDrift(t *testing.T) {
@@ -92,7 +92,7 @@ func TestCompiledWorkflow(t *testing.T) {
 		_, err = gate.Seal(unconfirmed, sealer)
 		assert.ErrorContains(t, err, "only a proposal")
 
-		apply := exec.Command(need.Program(t, "git"), "apply", filepath.Join(healed, "heals", "heals.patch"))
+		apply := exec.Command(testenv.Program(t, "git"), "apply", filepath.Join(healed, "heals", "heals.patch"))
 		apply.Dir = draft
 		said, err := apply.CombinedOutput()
 		require.NoError(t, err, string(said))

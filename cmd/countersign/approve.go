@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func (a *app) approveCommand() *cobra.Command {
 }
 
 func readRequest(file, identityFile, sealerFile string) (request gate.Request, err error) {
-	identities, err := veil.LoadIdentities(identityFile)
+	identities, err := agefile.LoadIdentities(identityFile)
 	if err != nil {
 		return request, err
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 )
 
 func (a *app) keygenCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (a *app) keygenCommand() *cobra.Command {
 			}{Format: 1, Private: args[0] + ".key", Public: args[0] + ".pub"}
 			if forEncryption {
 				made.Private, made.Public = args[0]+".age", args[0]+".age.pub"
-				made.ID, err = veil.GenerateIdentity(made.Private, made.Public)
+				made.ID, err = agefile.GenerateIdentity(made.Private, made.Public)
 			} else if key, failure := gate.GenerateKey(args[0]); failure == nil {
 				made.ID = gate.KeyID(key.Public().(ed25519.PublicKey))
 			} else {

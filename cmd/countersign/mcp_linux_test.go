@@ -14,13 +14,13 @@ import (
 
 	"github.com/countersign/countersign/benchmark/conform"
 	desktopcases "github.com/countersign/countersign/benchmark/conform/desktop"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // The desktop cases run here because some of them start this program.
 func TestTheDesktopConforms(t *testing.T) {
-	need.Program(t, "Xvfb")
-	results, err := conform.Run(t.Context(), []conform.Suite{desktopcases.Suite(need.Program(t, "countersign"))}, conform.Options{Dir: t.TempDir()})
+	testenv.Program(t, "Xvfb")
+	results, err := conform.Run(t.Context(), []conform.Suite{desktopcases.Suite(testenv.Program(t, "countersign"))}, conform.Options{Dir: t.TempDir()})
 	require.NoError(t, err)
 	t.Log(results.Summary())
 	assert.Len(t, results.Cases, 35)
@@ -35,7 +35,7 @@ func TestTheDesktopConforms(t *testing.T) {
 
 // authorizedCount seals and authorizes the Mousepad example, in a copy that becomes the working folder.
 func authorizedCount(t *testing.T, edit func(workflow string) string) {
-	need.Program(t, "mousepad")
+	testenv.Program(t, "mousepad")
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("../../examples/mousepad")))
 	t.Chdir(dir)

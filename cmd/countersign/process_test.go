@@ -22,7 +22,7 @@ import (
 	"github.com/countersign/countersign/adjudicate"
 	"github.com/countersign/countersign/benchmark"
 	"github.com/countersign/countersign/fixtures"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -30,7 +30,7 @@ import (
 // raced, interrupted and killed.
 func TestProcesses(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "countersign")
-	output, err := exec.Command(need.Program(t, "go"), "build", "-tags", "crashpoints", "-o", program, ".").CombinedOutput()
+	output, err := exec.Command(testenv.Program(t, "go"), "build", "-tags", "crashpoints", "-o", program, ".").CombinedOutput()
 	require.NoError(t, err, string(output))
 	for name, test := range map[string]func(*testing.T, string){
 		"one authorization, 20 runs": raceOnAnAuthorization, "two resumes": raceOnAResume, "Ctrl-C": interrupt, "outage": outage,

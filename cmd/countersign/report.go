@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/durable"
-	"github.com/countersign/countersign/internal/veil"
 	"github.com/countersign/countersign/runner/report"
 )
 
@@ -30,7 +30,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			identities, err := veil.LoadIdentities(identityFile)
+			identities, err := agefile.LoadIdentities(identityFile)
 			if err != nil {
 				return err
 			}

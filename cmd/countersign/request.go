@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/durable"
-	"github.com/countersign/countersign/internal/veil"
 )
 
 func (a *app) requestCommand() *cobra.Command {
@@ -50,5 +50,5 @@ func readersOf(d *gate.Deployment) ([]age.Recipient, error) {
 			paths = append(paths, string(path))
 		}
 	}
-	return veil.LoadRecipients(paths...)
+	return agefile.LoadRecipients(paths...)
 }

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/durable"
-	"github.com/countersign/countersign/internal/veil"
 )
 
 func (a *app) sealCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func (a *app) sealCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			recipients, err := veil.LoadRecipients(recipientFiles...)
+			recipients, err := agefile.LoadRecipients(recipientFiles...)
 			if err != nil {
 				return err
 			}

@@ -16,13 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/benchmark"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // A run is killed once it has sent a write, and that write's intent is taken from the store.
 func TestStoreDamagedAfterAKill(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "countersign")
-	output, err := exec.Command(need.Program(t, "go"), "build", "-tags", "crashpoints", "-o", program, ".").CombinedOutput()
+	output, err := exec.Command(testenv.Program(t, "go"), "build", "-tags", "crashpoints", "-o", program, ".").CombinedOutput()
 	require.NoError(t, err, string(output))
 	kinds, _ := healthy(t, program, "o2c_recon")
 	for name, damage := range map[string]func(store string) error{

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -25,7 +25,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			keys.Runner, problems[0] = gate.LoadPublicKey(runnerFile)
 			keys.Sealers, problems[1] = loadPublicKeys(sealerFiles)
 			keys.Approvers, problems[2] = loadPublicKeys(approverFiles)
-			keys.Identities, problems[3] = veil.LoadIdentities(identityFile)
+			keys.Identities, problems[3] = agefile.LoadIdentities(identityFile)
 			if err := errors.Join(problems[:]...); err != nil {
 				return err
 			}

@@ -25,7 +25,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -39,9 +39,9 @@ type trial struct {
 }
 
 func TestTryton(t *testing.T) {
-	need.Program(t, "trytond")
+	testenv.Program(t, "trytond")
 	if os.Geteuid() != 0 {
-		need.Program(t, "sudo")
+		testenv.Program(t, "sudo")
 	}
 	dir, err := workFolder()
 	require.NoError(t, err)

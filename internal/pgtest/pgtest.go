@@ -20,7 +20,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // A Server takes about a second to start, so subtests should share one and each
@@ -41,7 +41,7 @@ type Server struct {
 // Start launches a server for the length of a test. Under -short it skips the test.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	need.Program(t, initdbPaths()...)
+	testenv.Program(t, initdbPaths()...)
 	s, err := Launch(settings...)
 	require.NoError(t, err)
 	t.Cleanup(s.Close)

@@ -13,14 +13,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 // Pooled starts a PgBouncer in front of one database for the length of a test,
 // and returns a role's address of it. Each setting is name=value.
 func (s *Server) Pooled(t testing.TB, role, password, database string, settings ...string) string {
 	t.Helper()
-	program := need.Program(t, "pgbouncer", "/usr/sbin/pgbouncer")
+	program := testenv.Program(t, "pgbouncer", "/usr/sbin/pgbouncer")
 	port, err := freePort()
 	require.NoError(t, err)
 	base := filepath.Join(s.dir, fmt.Sprint("pgbouncer", port))

@@ -20,7 +20,7 @@ import (
 
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner/recording"
 )
 
@@ -35,8 +35,8 @@ type desk struct {
 
 // sitAt serves pages by path, whatever the method, and starts to record.
 func sitAt(t *testing.T, pages map[string]string) *desk {
-	need.Program(t, "chromium-headless-shell", "chromium")
-	need.Program(t, "tesseract")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "tesseract")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, `<!doctype html><style>* { font: 16px/24px "DejaVu Sans" } td, th { padding: 4px 16px }</style>`+pages[r.URL.Path])

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/actuate/vision"
 	"github.com/countersign/countersign/internal/flow"
-	"github.com/countersign/countersign/runner/internal/looks"
+	"github.com/countersign/countersign/runner/internal/healpatch"
 )
 
 func (c *compiler) still(scene int) (vision.Still, error) {
@@ -165,7 +165,7 @@ func (c *compiler) describe(t screen.Target) flow.Map {
 		m = m.With("index", strconv.Itoa(t.Index))
 	}
 	if t.Look != nil {
-		m = m.With("look", looks.YAML(t.Look))
+		m = m.With("look", healpatch.YAML(t.Look))
 	}
 	return m
 }

@@ -23,7 +23,7 @@ import (
 
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/report"
 )
@@ -103,7 +103,7 @@ func (r reader) printed() (text string, pages int) {
 }
 
 func TestThePageInABrowser(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	browser, err := gui.Launch(t.Context(), gui.Options{LoopbackOnly: true})
 	require.NoError(t, err)
 	defer browser.Close()

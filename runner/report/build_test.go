@@ -18,8 +18,8 @@ import (
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/attest"
-	"github.com/countersign/countersign/internal/veil"
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/report"
@@ -72,7 +72,7 @@ func (b *builder) add(e journal.Entry, values *journal.Values) int {
 		require.NoError(b.t, err)
 	}
 	if values != nil && b.recipient != nil {
-		e.Encrypted, err = veil.Encrypt(e.Values, []age.Recipient{b.recipient})
+		e.Encrypted, err = agefile.Encrypt(e.Values, []age.Recipient{b.recipient})
 		require.NoError(b.t, err)
 		e.Values = nil
 	}
@@ -195,7 +195,7 @@ func (b *builder) picture(name string, width int) journal.Image {
 	data := file.Bytes()
 	if b.recipient != nil {
 		var err error
-		data, err = veil.Encrypt(data, []age.Recipient{b.recipient})
+		data, err = agefile.Encrypt(data, []age.Recipient{b.recipient})
 		require.NoError(b.t, err)
 	}
 	picture := journal.Image{Name: name, Digest: attest.Sum(data), Encrypted: b.recipient != nil}

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 
 	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/attest"
-	"github.com/countersign/countersign/internal/veil"
 	"github.com/countersign/countersign/runner/internal/journal"
 )
 
@@ -121,7 +121,7 @@ func (s source) screenshot(image journal.Image, budget *int) screenshot {
 	file, err := fs.ReadFile(s.folder, shot.File)
 	png := file
 	if err == nil && image.Encrypted {
-		png, err = veil.Decrypt(file, s.identities)
+		png, err = agefile.Decrypt(file, s.identities)
 	}
 	switch {
 	case err != nil:

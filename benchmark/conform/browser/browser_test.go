@@ -9,11 +9,11 @@ import (
 
 	"github.com/countersign/countersign/benchmark/conform"
 	"github.com/countersign/countersign/benchmark/conform/browser"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 func TestChromiumConforms(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	dir := t.TempDir()
 	results, err := conform.Run(t.Context(), []conform.Suite{browser.Suite()}, conform.Options{Dir: dir, Progress: func(r conform.Record) { t.Log(r) }})
 	require.NoError(t, err)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 	"github.com/countersign/countersign/runner/internal/connect"
 )
 
@@ -69,7 +69,7 @@ func orderShop(saved chan<- url.Values) http.Handler {
 }
 
 func TestAScriptBecomesAWriteInABrowser(t *testing.T) {
-	need.Program(t, "chromium-headless-shell", "chromium")
+	testenv.Program(t, "chromium-headless-shell", "chromium")
 	saved := make(chan url.Values, 2)
 	server := httptest.NewServer(orderShop(saved))
 	defer server.Close()

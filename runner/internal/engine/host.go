@@ -19,8 +19,8 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/internal/suggest"
-	"github.com/countersign/countersign/internal/veil"
 	"github.com/countersign/countersign/internal/web"
 	"github.com/countersign/countersign/runner/internal/connect"
 	"github.com/countersign/countersign/runner/internal/store"
@@ -86,7 +86,7 @@ func (h *Host) loadEncryption() (err error) {
 	if e == nil {
 		return nil
 	}
-	if h.Identities, err = veil.LoadIdentities(string(e.Identity)); err != nil {
+	if h.Identities, err = agefile.LoadIdentities(string(e.Identity)); err != nil {
 		return e.At.Errorf("encryption.identity: %w", err)
 	}
 	switch own := h.Identities[0].(type) {
@@ -96,7 +96,7 @@ func (h *Host) loadEncryption() (err error) {
 		h.recipients = append(h.recipients, own.Recipient())
 	}
 	for _, path := range e.Recipients {
-		others, err := veil.LoadRecipients(string(path))
+		others, err := agefile.LoadRecipients(string(path))
 		if err != nil {
 			return e.At.Errorf("encryption.recipients: %w", err)
 		}
@@ -141,17 +141,17 @@ func (h *Host) conceal(data []byte) ([]byte, error) {
 	if h.recipients == nil || data == nil {
 		return data, nil
 	}
-	return veil.Encrypt(data, h.recipients)
+	return agefile.Encrypt(data, h.recipients)
 }
 
 func (h *Host) reveal(data []byte) ([]byte, error) {
-	if !veil.Is(data) {
+	if !agefile.Is(data) {
 		return data, nil
 	}
 	if h.Identities == nil {
 		return nil, errors.New("the run's values are encrypted; use the deployment that it ran under")
 	}
-	return veil.Decrypt(data, h.Identities)
+	return agefile.Decrypt(data, h.Identities)
 }
 
 func (h *Host) unknownRun(ctx context.Context, run string) error {

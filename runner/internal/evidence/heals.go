@@ -7,17 +7,17 @@ import (
 	"path/filepath"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/runner/internal/engine"
+	"github.com/countersign/countersign/runner/internal/healpatch"
 	"github.com/countersign/countersign/runner/internal/journal"
-	"github.com/countersign/countersign/runner/internal/looks"
 )
 
 // putHeals writes the heals folder from the files that are there already.
 // Evidence that is encrypted or masked gets none: the patch would show in the
 // clear what the rest hides.
 func (f folder) putHeals(delivered []*journal.Entry, outcome journal.Outcome) error {
-	var heals []looks.Heal
+	var heals []healpatch.Heal
 	for _, e := range delivered {
 		var values journal.Values
 		if err := json.Unmarshal(e.Values, &values); err != nil {
@@ -30,7 +30,7 @@ func (f folder) putHeals(delivered []*journal.Entry, outcome journal.Outcome) er
 					if err != nil {
 						return err
 					}
-					heals = append(heals, looks.Heal{Heal: heal, PNG: file})
+					heals = append(heals, healpatch.Heal{Heal: heal, PNG: file})
 				}
 			}
 		}
@@ -39,14 +39,14 @@ func (f folder) putHeals(delivered []*journal.Entry, outcome journal.Outcome) er
 		return nil
 	}
 	sealed, err := os.ReadFile(filepath.Join(f.dir, engine.BundleBlob))
-	if err != nil || veil.Is(sealed) {
+	if err != nil || agefile.Is(sealed) {
 		return err
 	}
 	bundle, err := gate.OpenBundle(sealed)
 	if err != nil {
 		return err
 	}
-	for name, data := range looks.Review(bundle.Workflow(), heals, string(outcome)) {
+	for name, data := range healpatch.Review(bundle.Workflow(), heals, string(outcome)) {
 		if err := f.put("heals/"+name, data); err != nil {
 			return err
 		}

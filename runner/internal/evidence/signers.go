@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
 )
@@ -31,7 +31,7 @@ func (v *verifier) checkBundle(o *journal.Opening) *gate.Bundle {
 	if err != nil {
 		return nil // checkFiles has said so
 	}
-	if veil.Is(data) && len(v.keys.Identities) == 0 && len(v.keys.Sealers) == 0 {
+	if agefile.Is(data) && len(v.keys.Identities) == 0 && len(v.keys.Sealers) == 0 {
 		v.unchecked = append(v.unchecked, "the seal of the encrypted bundle; give --identity")
 		return nil
 	}

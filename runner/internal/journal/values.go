@@ -9,7 +9,7 @@ import (
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/veil"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/oracle"
 )
 
@@ -163,7 +163,7 @@ func (e *Entry) Open(identities []age.Identity) (*Values, error) {
 	data, values := []byte(e.Values), &Values{}
 	var err error
 	if e.Encrypted != nil && len(identities) > 0 {
-		data, err = veil.Decrypt(e.Encrypted, identities)
+		data, err = agefile.Decrypt(e.Encrypted, identities)
 	}
 	if err == nil && len(data) > 0 {
 		err = json.Unmarshal(data, values)

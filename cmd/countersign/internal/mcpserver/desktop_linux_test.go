@@ -17,11 +17,11 @@ import (
 
 	"github.com/countersign/countersign/actuate/desktop"
 	"github.com/countersign/countersign/cmd/countersign/internal/mcpserver"
-	"github.com/countersign/countersign/internal/need"
+	"github.com/countersign/countersign/internal/testenv"
 )
 
 func TestAnAgentEditsAFileInMousepad(t *testing.T) {
-	mousepad := need.Program(t, "mousepad")
+	mousepad := testenv.Program(t, "mousepad")
 	display, err := desktop.StartPrivate(t.Context(), image.Point{})
 	require.NoError(t, err)
 	t.Cleanup(func() { display.Close() })

@@ -1,5 +1,5 @@
-// Package veil encrypts byte slices with age, and reads age's key files.
-package veil
+// Package agefile encrypts byte slices with age, and reads age's key files.
+package agefile
 
 import (
 	"bytes"

@@ -1,5 +1,5 @@
-// Package need lets a test declare a program that it cannot run without.
-package need
+// Package testenv lets a test declare a program that it cannot run without.
+package testenv
 
 import (
 	"os"

@@ -1,6 +1,6 @@
-// Package looks writes how targets look into workflow files: when a recording
+// Package healpatch writes how targets look into workflow files: when a recording
 // is compiled, and as a patch when a run has healed.
-package looks
+package healpatch
 
 import (
 	"fmt"

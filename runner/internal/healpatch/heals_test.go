@@ -1,4 +1,4 @@
-package looks_test
+package healpatch_test
 
 import (
 	"image"
@@ -13,8 +13,8 @@ import (
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/need"
-	"github.com/countersign/countersign/runner/internal/looks"
+	"github.com/countersign/countersign/internal/testenv"
+	"github.com/countersign/countersign/runner/internal/healpatch"
 )
 
 const opening = `countersign: 1
@@ -29,7 +29,7 @@ steps:
 `
 
 func TestPatchAppliesToLooksInEitherStyle(t *testing.T) {
-	git := need.Program(t, "git")
+	git := testenv.Program(t, "git")
 	source := opening + `        - set_text:
             name: Amount
             look:
@@ -49,18 +49,18 @@ func TestPatchAppliesToLooksInEitherStyle(t *testing.T) {
 	require.NoError(t, err)
 
 	fresh := png(source) // long enough for several lines of the patch
-	heal := func(asset, was, now string) looks.Heal {
-		return looks.Heal{PNG: fresh, Heal: actuate.Heal{
+	heal := func(asset, was, now string) healpatch.Heal {
+		return healpatch.Heal{PNG: fresh, Heal: actuate.Heal{
 			Asset: asset, Was: was, Now: now, Rung: "ocr", Box: image.Rect(5, 6, 15, 26), Landmarks: map[string]image.Rectangle{"Order A-77": {}},
 		}}
 	}
-	files := looks.Review(workflow, []looks.Heal{heal("assets/amount.png", "Amount", "Sum"), heal("assets/pay.png", "Pay", "Pay now")}, "VERIFIED")
+	files := healpatch.Review(workflow, []healpatch.Heal{heal("assets/amount.png", "Amount", "Sum"), heal("assets/pay.png", "Pay", "Pay now")}, "VERIFIED")
 	assert.Equal(t, assets["assets/pay.png"], files["pay.before.png"])
 	assert.Equal(t, fresh, files["pay.after.png"])
-	assert.NotContains(t, string(files[looks.PatchFile]), "A-77")
+	assert.NotContains(t, string(files[healpatch.PatchFile]), "A-77")
 
 	apply := exec.Command(git, "apply", "-")
-	apply.Dir, apply.Stdin = dir, strings.NewReader(string(files[looks.PatchFile]))
+	apply.Dir, apply.Stdin = dir, strings.NewReader(string(files[healpatch.PatchFile]))
 	said, err := apply.CombinedOutput()
 	require.NoError(t, err, string(said))
 	patched, err := gate.LoadWorkflow(dir)
