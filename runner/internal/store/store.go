@@ -97,6 +97,8 @@ type Change struct {
 	Claim, Free, Verify []Claim
 	// Summary is returned by Runs for as long as this line is the last.
 	Summary []byte
+	// DropSnapshot gives up the run's opening snapshot, as the run can never act again.
+	DropSnapshot bool
 }
 
 // A Claim is a run's hold on an item key. It keeps other runs from every key
