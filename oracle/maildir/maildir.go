@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,9 +39,16 @@ func Open(c Config) (*Oracle, error) {
 	return &Oracle{mailbox: newMailbox(folder(path))}, nil
 }
 
+const columnCount = 11
+
+func columnNames() [columnCount]string {
+	return [...]string{"id", "from", "to", "cc", "bcc", "subject", "body", "attachments", "message_id", "date", "digest"}
+}
+
 func surface() oracle.Surface {
+	columns := columnNames()
 	return oracle.Surface{
-		Columns:   []string{"id", "from", "to", "cc", "bcc", "subject", "body", "attachments", "message_id", "date", "digest"},
+		Columns:   columns[:],
 		Key:       []string{"id"},
 		Generated: []string{"id", "message_id", "date", "digest"},
 	}
@@ -60,8 +66,8 @@ func (o *Oracle) Surfaces(ctx context.Context) ([]oracle.Surface, error) {
 	return []oracle.Surface{surface()}, nil
 }
 
-// Find implements [oracle.Oracle]. On a local Linux file system it reads only
-// the files that changed; elsewhere it lists the folder to learn which did.
+// Find implements [oracle.Oracle]. On a local Linux file system it reads only the
+// files that changed or match; elsewhere it lists the folder to learn which did.
 func (o *Oracle) Find(ctx context.Context, name string, where []oracle.Term) ([]oracle.Record, error) {
 	if name != "" {
 		return nil, fmt.Errorf("%q: %w; a Maildir is one surface, named by its oracle alone", name, oracle.ErrUnknown)
@@ -73,16 +79,9 @@ func (o *Oracle) Find(ctx context.Context, name string, where []oracle.Term) ([]
 		}
 	}
 	var found []oracle.Record
-	err := o.use(ctx, func(m *mailbox) error {
-		if err := m.catchUp(ctx); err != nil {
-			return err
-		}
-		for _, record := range records(m.candidates(where)) {
-			if oracle.Matches(record, where) {
-				found = append(found, slices.Clone(record))
-			}
-		}
-		return nil
+	err := o.use(ctx, func(m *mailbox) (err error) {
+		found, err = m.find(ctx, where)
+		return err
 	})
 	return found, err
 }
@@ -93,18 +92,18 @@ func (o *Oracle) Scan(ctx context.Context, visit oracle.Visitor) error {
 	if take == nil {
 		return nil
 	}
-	var all []oracle.Record
-	err := o.use(ctx, func(m *mailbox) error {
-		if err := m.review(ctx, !hasChangeTime); err != nil {
+	var s scan
+	err := o.use(ctx, func(m *mailbox) error { return s.list(ctx, m, "") })
+	// The lock is held a mail at a time, so that a long scan delays no keyed read.
+	for err == nil && len(s.rest) > 0 {
+		var records []oracle.Record
+		err = o.use(ctx, func(m *mailbox) (err error) {
+			records, err = s.step(ctx, m)
 			return err
+		})
+		for _, record := range records {
+			take(record)
 		}
-		all = records(slices.Collect(maps.Values(m.files)))
-		return nil
-	})
-	var lent oracle.Record
-	for _, record := range all {
-		lent = append(lent[:0], record...)
-		take(lent)
 	}
 	return err
 }

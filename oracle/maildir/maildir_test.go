@@ -74,15 +74,22 @@ func compose(subject, body string) string {
 		"\r\nContent-Transfer-Encoding: base64\r\n\r\n" + base64.StdEncoding.EncodeToString([]byte(body)) + "\r\n"
 }
 
+// listedAndWatched runs a test each way that the oracle can keep up with a folder, with and without its cache.
 func listedAndWatched(t *testing.T, test func(*testing.T, func(*testing.T) gateway)) {
-	t.Run("listed", func(t *testing.T) { test(t, func(t *testing.T) gateway { return start(t) }) })
-	t.Run("watched", func(t *testing.T) {
-		test(t, func(t *testing.T) gateway {
-			g := start(t)
-			g.watch()
-			return g
-		})
-	})
+	for _, way := range []string{"listed", "watched"} {
+		for _, room := range []int{cacheBytes, 0} {
+			t.Run(fmt.Sprint(way, " with a cache of ", room), func(t *testing.T) {
+				test(t, func(t *testing.T) gateway {
+					g := start(t)
+					g.oracle.mailbox.room = room
+					if way == "watched" {
+						g.watch()
+					}
+					return g
+				})
+			})
+		}
+	}
 }
 
 func TestConformance(t *testing.T) {
@@ -151,6 +158,75 @@ func TestMailsThatMoveDuringAReadAreCountedOnce(t *testing.T) {
 		}
 		<-done
 	})
+}
+
+func TestMailsThatMoveDuringAScanAreSeenOnce(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		g := start(t)
+		var want, seen []string
+		for i := range 2 * maxRounds {
+			want = append(want, fmt.Sprintf("%02d", i))
+			g.deliver(want[i], compose("hello", "text"))
+		}
+		require.NoError(t, g.oracle.Scan(t.Context(), func(oracle.Surface) func(oracle.Record) {
+			return func(r oracle.Record) {
+				seen = append(seen, r.Cell("id").Text)
+				if n := len(seen); n < len(want) {
+					g.move("new/"+want[n], "cur/"+want[n]+":2,")
+				}
+				if n := len(seen) - 1; n > 0 {
+					g.move("cur/"+want[n]+":2,", "cur/"+want[n]+":2,S")
+				}
+			}
+		}))
+		assert.Equal(t, want, seen)
+	})
+}
+
+func TestAnEditedMailIsFoundOnceByItsNewText(t *testing.T) {
+	listedAndWatched(t, func(t *testing.T, start func(*testing.T) gateway) {
+		g := start(t)
+		for i := range 5 {
+			g.deliver(fmt.Sprint(i), compose("other", "text"))
+		}
+		subjects := []string{"open", "paid"}
+		for i := range 20 {
+			g.write("new/edited", compose(subjects[i%2], "text"))
+			assert.Len(t, g.find(subjects[i%2]), 1)
+			assert.Empty(t, g.find(subjects[1-i%2]))
+		}
+	})
+}
+
+// fill delivers so many mails, and reads the folder as a run would. It returns the bytes that the oracle then holds.
+func (g gateway) fill(mails, size int) int64 {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	body := strings.Repeat("x", size)
+	for i := range mails {
+		g.write(fmt.Sprintf("cur/1766671266.M%06dP4242.mail.example.com:2,S", i), compose(fmt.Sprint(i), body))
+	}
+	before := heap()
+	require.Equal(g.t, mails, g.count())
+	require.Len(g.t, g.find("0"), 1)
+	return heap() - before
+}
+
+func (g gateway) count() (mails int) {
+	require.NoError(g.t, g.oracle.Scan(g.t.Context(), func(oracle.Surface) func(oracle.Record) {
+		return func(oracle.Record) { mails++ }
+	}))
+	return mails
+}
+
+func TestTheTextKeptIsBounded(t *testing.T) {
+	g := start(t)
+	g.oracle.mailbox.room = 1 << 20
+	assert.Less(t, g.fill(40, 200<<10), int64(2<<20))
 }
 
 func TestTheFolderIsReplaced(t *testing.T) {
@@ -247,6 +323,20 @@ func BenchmarkDeliverAndFind(b *testing.B) {
 				g.deliver(fmt.Sprint(n), compose(fmt.Sprint(n), "text"))
 				require.Len(b, g.find(fmt.Sprint(n)), 1)
 			}
+		})
+	}
+}
+
+// BenchmarkScan100000Mails times each scan after the first, and reports the heap that the oracle holds.
+func BenchmarkScan100000Mails(b *testing.B) {
+	for _, size := range []int{100, 4000} {
+		b.Run(fmt.Sprint(size, " bytes"), func(b *testing.B) {
+			g := start(b)
+			held := g.fill(100_000, size)
+			for b.Loop() {
+				require.Equal(b, 100_000, g.count())
+			}
+			b.ReportMetric(float64(held)/1e6, "MB-held")
 		})
 	}
 }

@@ -3,6 +3,8 @@ package maildir
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io"
 	"slices"
@@ -45,7 +47,7 @@ func parse(id, fileDigest string, raw []byte) (oracle.Record, error) {
 		strings.Trim(header.Get("Message-Id"), "<> "), header.Get("Date"), fileDigest,
 	}
 	record := make(oracle.Record, len(values))
-	for i, column := range surface().Columns {
+	for i, column := range columnNames() {
 		record[i] = oracle.Cell{Column: column, Text: validText(values[i])}
 	}
 	return record, nil
@@ -125,6 +127,11 @@ func (c *content) readParts(parts *textproto.MultipartReader, alternatives bool,
 			return err
 		}
 	}
+}
+
+func digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
 }
 
 func decodeText(data []byte, label string) string {

@@ -20,6 +20,22 @@ func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 
+// A stamp tells one version of a file from another.
+type stamp struct {
+	device, inode uint64
+	size, changed int64
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	stat := info.Sys().(*syscall.Stat_t)
+	device := uint64(stat.Dev) //nolint:unconvert // it is narrower on some processors
+	return stamp{device: device, inode: stat.Ino, size: info.Size(), changed: stat.Ctim.Nano()}
+}
+
+func (s stamp) sameFile(other stamp) bool { return s.device == other.device && s.inode == other.inode }
+
+func (s stamp) equal(other stamp) bool { return s == other }
+
 // A watch is an inotify queue. The kernel adds an event before the call that
 // made the change returns, so draining the queue leaves no window, as a
 // goroutine that listens would.

@@ -4,6 +4,7 @@ package maildir
 
 import (
 	"io/fs"
+	"os"
 	"time"
 )
 
@@ -11,6 +12,17 @@ import (
 const hasChangeTime = false
 
 func changeTime(info fs.FileInfo) time.Time { return info.ModTime() }
+
+// A stamp tells one version of a file from another.
+type stamp struct{ info fs.FileInfo }
+
+func stampOf(info fs.FileInfo) stamp { return stamp{info} }
+
+func (s stamp) sameFile(other stamp) bool { return os.SameFile(s.info, other.info) }
+
+func (s stamp) equal(other stamp) bool {
+	return s.sameFile(other) && s.info.Size() == other.info.Size() && s.info.ModTime().Equal(other.info.ModTime())
+}
 
 // Other systems announce changes only after a delay, so the folder is listed.
 type watch struct{}
