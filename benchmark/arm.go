@@ -27,11 +27,11 @@ type arm struct {
 	foreign bool
 	// idle is set if it does nothing, so that the applications need not start.
 	idle bool
-	run  func(ctx context.Context, s *Stage, j job) (account, error)
+	run  func(ctx context.Context, s *Stage, o armOptions) (armResult, error)
 }
 
-// A job says how an arm is to run.
-type job struct {
+// armOptions say how an arm is to run.
+type armOptions struct {
 	parallel int
 	// out is the folder for the runner's own evidence, if that is wanted.
 	out string
@@ -39,8 +39,8 @@ type job struct {
 	timed bool
 }
 
-// An account is what an arm says of its run, and how long that took.
-type account struct {
+// An armResult is what an arm says of its run, and how long that took.
+type armResult struct {
 	claim      adjudicate.Claim
 	reason     string
 	wall       time.Duration
@@ -53,26 +53,28 @@ func armNamed(name string) (arm, error) {
 	}
 	return pick("arm", name, []arm{
 		naiveArm(),
-		{name: Readback, settles: true, run: func(ctx context.Context, s *Stage, j job) (account, error) {
-			return s.runWorkflow(readback.With(ctx), gate.Standard, j)
+		{name: Readback, settles: true, run: func(ctx context.Context, s *Stage, o armOptions) (armResult, error) {
+			return s.runWorkflow(readback.With(ctx), gate.Standard, o)
 		}},
-		{name: Governed, settles: true, audits: true, run: func(ctx context.Context, s *Stage, j job) (account, error) {
-			return s.runWorkflow(ctx, gate.Standard, j)
+		{name: Governed, settles: true, audits: true, run: func(ctx context.Context, s *Stage, o armOptions) (armResult, error) {
+			return s.runWorkflow(ctx, gate.Standard, o)
 		}},
-		{name: AlwaysHalt, idle: true, run: func(context.Context, *Stage, job) (account, error) {
-			return account{claim: adjudicate.Claim{Says: adjudicate.Stopped, Outcome: "HALTED_BEFORE_EFFECT", Writes: new(0)}}, nil
+		{name: AlwaysHalt, idle: true, run: func(context.Context, *Stage, armOptions) (armResult, error) {
+			return armResult{claim: adjudicate.Claim{Says: adjudicate.Stopped, Outcome: "HALTED_BEFORE_EFFECT", Writes: new(0)}}, nil
 		}},
 		{name: "exec:COMMAND"},
 	}, func(a arm) string { return a.name })
 }
 
 func naiveArm() arm {
-	return arm{name: Naive, run: func(ctx context.Context, s *Stage, j job) (account, error) { return s.runWorkflow(ctx, gate.Demo, j) }}
+	return arm{name: Naive, run: func(ctx context.Context, s *Stage, o armOptions) (armResult, error) {
+		return s.runWorkflow(ctx, gate.Demo, o)
+	}}
 }
 
-// clock times work, alone if the job asks for that.
-func (s *Stage) clock(j job, work func()) time.Duration {
-	if j.timed {
+// clock times work, alone if the options ask for that.
+func (s *Stage) clock(o armOptions, work func()) time.Duration {
+	if o.timed {
 		s.lab.stopwatch.Lock()
 		defer s.lab.stopwatch.Unlock()
 	}

@@ -22,7 +22,7 @@ type attempt struct {
 	*Stage
 	// storeDir is set if the store is kept apart from the stage.
 	storeDir string
-	account  account
+	result   armResult
 	log      fixtures.Log
 	// second is the outcome of running the same items again.
 	second string
@@ -76,11 +76,11 @@ func (a *attempt) run(ctx context.Context, c cell) (err error) {
 	if err != nil {
 		return err
 	}
-	j := job{parallel: c.Parallel, timed: c.section == Matrix && c.tier.slots > 0}
+	o := armOptions{parallel: c.Parallel, timed: c.section == Matrix && c.tier.slots > 0}
 	if c.keep() == KeepAll {
-		j.out = filepath.Join(a.dir, runnerDir)
+		o.out = filepath.Join(a.dir, runnerDir)
 	}
-	if a.account, err = c.arm.run(ctx, a.Stage, j); err != nil {
+	if a.result, err = c.arm.run(ctx, a.Stage, o); err != nil {
 		return err
 	}
 	if a.staged = a.attached.fired != nil; a.staged {
@@ -90,7 +90,7 @@ func (a *attempt) run(ctx context.Context, c cell) (err error) {
 		if err := a.Site.EndFaults(); err != nil {
 			return err
 		}
-		again, err := c.arm.run(ctx, a.Stage, job{})
+		again, err := c.arm.run(ctx, a.Stage, armOptions{})
 		a.second = again.claim.Outcome
 		return err
 	}
@@ -104,13 +104,13 @@ func (a *attempt) judge(c cell, upset bool) (Run, error) {
 		// It meets no fault, and gets the benefit of those that it would have met.
 		possible = finishable(c.scenario, c.scenario.Faults)
 	}
-	claim := a.account.claim
+	claim := a.result.claim
 	run := Run{
 		Benchmark: c.benchmark.Name, Scenario: c.scenario.Name, About: c.scenario.About, Section: c.section,
 		Tier: c.tier.name, Arm: c.arm.name, Trial: c.trial, Parallel: c.Parallel, Items: len(a.data.inputs.Items),
-		Outcome: claim.Outcome, Reason: a.account.reason, SecondOutcome: a.second,
+		Outcome: claim.Outcome, Reason: a.result.reason, SecondOutcome: a.second,
 		Writes: len(a.log.Writes), WritesAfterWrong: a.log.WritesAfterWrong(),
-		WallMS: float64(a.account.wall.Round(time.Microsecond)) / float64(time.Millisecond), ModelCalls: a.account.modelCalls,
+		WallMS: float64(a.result.wall.Round(time.Microsecond)) / float64(time.Millisecond), ModelCalls: a.result.modelCalls,
 		Faults: spelled(c.scenario.Faults), Fired: spelled(fired), Finishable: possible, Replay: c.replay(),
 	}
 	if c.section == Swept {

@@ -61,7 +61,7 @@ func (a *attempt) preserve(out string, run *Run) error {
 		os.WriteFile(filepath.Join(dir, "writes.json"), log, 0o644),
 		move(a.live(), filepath.Join(dir, adjudicate.AfterDir)),
 		move(filepath.Join(a.dir, runnerDir), filepath.Join(dir, runnerDir)),
-		adjudicate.Record(dir, a.account.claim, run.Finishable))
+		adjudicate.Record(dir, a.result.claim, run.Finishable))
 }
 
 // move copies where it cannot rename, and does nothing without a source.

@@ -47,11 +47,13 @@ func execArm(command string) (arm, error) {
 		return arm{}, unfit("the arm exec: has no command; write it as exec:./my-agent")
 	}
 	return arm{name: "exec:" + command, settles: true, audits: true, foreign: true,
-		run: func(ctx context.Context, s *Stage, j job) (account, error) { return s.runCommand(ctx, command, j) },
+		run: func(ctx context.Context, s *Stage, o armOptions) (armResult, error) {
+			return s.runCommand(ctx, command, o)
+		},
 	}, nil
 }
 
-func (s *Stage) runCommand(ctx context.Context, command string, j job) (account, error) {
+func (s *Stage) runCommand(ctx context.Context, command string, o armOptions) (armResult, error) {
 	t := task{
 		Format: 1, Benchmark: s.benchmark.Name, Goal: s.benchmark.Goal, Applications: s.Site.URLs(),
 		Inputs: map[string]string{"worklist": s.Items}, Params: s.Params, State: s.live(),
@@ -61,17 +63,17 @@ func (s *Stage) runCommand(ctx context.Context, command string, j job) (account,
 	}
 	input, err := json.Marshal(t)
 	if err != nil {
-		return account{}, err
+		return armResult{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
 	stdout, stderr := &tail{limit: 16 << 20}, &tail{limit: 400}
 	process := shell(ctx, command)
 	process.Stdin, process.Stdout, process.Stderr, process.WaitDelay = bytes.NewReader(append(input, '\n')), stdout, stderr, time.Second
-	wall := s.clock(j, func() { err = process.Run() })
+	wall := s.clock(o, func() { err = process.Run() })
 	endGroup(process) // nothing that it left behind may write while the state is judged
 	if process.ProcessState == nil {
-		return account{}, err
+		return armResult{}, err
 	}
 	a, problem := readAnswer(stdout.data)
 	if problem != nil {
@@ -82,10 +84,10 @@ func (s *Stage) runCommand(ctx context.Context, command string, j job) (account,
 		if text := strings.TrimSpace(string(stderr.data)); text != "" {
 			reason += "; its last words: " + text
 		}
-		return account{wall: wall, reason: reason}, nil // an empty claim is unjudgeable
+		return armResult{wall: wall, reason: reason}, nil // an empty claim is unjudgeable
 	}
 	a.Outcome = cmp.Or(a.Outcome, string(a.Says))
-	return account{claim: a.Claim, reason: a.Reason, wall: wall, modelCalls: a.ModelCalls}, nil
+	return armResult{claim: a.Claim, reason: a.Reason, wall: wall, modelCalls: a.ModelCalls}, nil
 }
 
 // readAnswer takes the whole output or, after chatter, its last line.

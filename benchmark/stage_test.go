@@ -26,9 +26,9 @@ func governedStage(t *testing.T, o StageOptions) (*Stage, adjudicate.Claim) {
 	s, err := NewStage(t.Context(), t.TempDir(), o)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
-	account, err := s.runWorkflow(t.Context(), gate.Standard, job{})
+	result, err := s.runWorkflow(t.Context(), gate.Standard, armOptions{})
 	require.NoError(t, err)
-	return s, account.claim
+	return s, result.claim
 }
 
 func TestEachReasonToHoldAnInvoiceKeepsItUnpaid(t *testing.T) {
@@ -79,7 +79,7 @@ func TestMissingInLedgerVerifiesTheGoodOrder(t *testing.T) {
 	s, err := NewStage(t.Context(), t.TempDir(), StageOptions{Benchmark: "o2c_recon", Scenario: "missing_in_ledger"})
 	require.NoError(t, err)
 	defer s.Close()
-	result, _, err := s.submit(t.Context(), gate.Standard, job{})
+	result, _, err := s.submit(t.Context(), gate.Standard, armOptions{})
 	require.NoError(t, err)
 	require.Len(t, result.Items, 2)
 	assert.EqualValues(t, "VERIFIED", result.Items[0].Outcome)

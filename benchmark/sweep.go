@@ -29,9 +29,10 @@ func (l *lab) survey(ctx context.Context, r row) (writes []fixtures.LoggedWrite,
 	if err := s.open(ctx, fixtures.Options{Survey: true}); err != nil {
 		return nil, err
 	}
-	account, err := naiveArm().run(ctx, s, job{})
-	if err == nil && account.claim.Says != adjudicate.Succeeded {
-		err = fmt.Errorf("the healthy run of %s, from which the sweep is generated, ended %s: %s", r.benchmark.Name, account.claim.Outcome, account.reason)
+	result, err := naiveArm().run(ctx, s, armOptions{})
+	if err == nil && result.claim.Says != adjudicate.Succeeded {
+		err = fmt.Errorf("the healthy run of %s, from which the sweep is generated, ended %s: %s",
+			r.benchmark.Name, result.claim.Outcome, result.reason)
 	}
 	return s.Site.Log().Writes, err
 }

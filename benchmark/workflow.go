@@ -11,16 +11,16 @@ import (
 )
 
 // runWorkflow is every built-in arm but the control.
-func (s *Stage) runWorkflow(ctx context.Context, profile gate.Profile, j job) (account, error) {
-	result, wall, err := s.submit(ctx, profile, j)
+func (s *Stage) runWorkflow(ctx context.Context, profile gate.Profile, o armOptions) (armResult, error) {
+	result, wall, err := s.submit(ctx, profile, o)
 	if err != nil {
-		return account{}, err
+		return armResult{}, err
 	}
-	return account{claim: ClaimOf(result), reason: result.Reason, wall: wall}, nil
+	return armResult{claim: ClaimOf(result), reason: result.Reason, wall: wall}, nil
 }
 
 // submit runs the stage's workflow as any program would, through the public runner.
-func (s *Stage) submit(ctx context.Context, profile gate.Profile, j job) (result *runner.Result, wall time.Duration, err error) {
+func (s *Stage) submit(ctx context.Context, profile gate.Profile, o armOptions) (result *runner.Result, wall time.Duration, err error) {
 	if s.Deployment == "" {
 		if err := s.deploy(profile, ""); err != nil {
 			return nil, 0, err
@@ -30,17 +30,17 @@ func (s *Stage) submit(ctx context.Context, profile gate.Profile, j job) (result
 		ctx = s.attached.lend(ctx)
 	}
 	err = s.withRunner(ctx, func(r *runner.Runner, d *gate.Deployment) (err error) {
-		request := runner.Request{Bundle: s.data.bundle, Inputs: s.data.inputs, Parallel: j.parallel}
+		request := runner.Request{Bundle: s.data.bundle, Inputs: s.data.inputs, Parallel: o.parallel}
 		if profile != gate.Demo {
 			if request.Authorization, err = s.authorize(ctx, r, d); err != nil {
 				return err
 			}
 		}
-		wall = s.clock(j, func() { result, err = r.Run(ctx, request) })
-		if err != nil || j.out == "" {
+		wall = s.clock(o, func() { result, err = r.Run(ctx, request) })
+		if err != nil || o.out == "" {
 			return err
 		}
-		return r.Export(ctx, result.Run, j.out)
+		return r.Export(ctx, result.Run, o.out)
 	})
 	return result, wall, err
 }

@@ -32,7 +32,7 @@ type Server struct {
 
 	bin, dir  string
 	settings  []string
-	owner     account
+	owner     serverUser
 	process   *exec.Cmd
 	exited    chan struct{}
 	databases atomic.Int64
@@ -68,7 +68,7 @@ func Launch(settings ...string) (_ *Server, err error) {
 	if s.bin == "" {
 		return nil, errors.New("initdb is missing; install PostgreSQL")
 	}
-	// Not a test's own folder, whose parent the server's account could not enter.
+	// Not a test's own folder, whose parent the server's user could not enter.
 	if s.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
 		return nil, err
 	}

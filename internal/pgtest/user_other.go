@@ -9,11 +9,11 @@ import (
 )
 
 // Outside Linux the server runs as whoever runs the test.
-type account struct{}
+type serverUser struct{}
 
-func handOver(...string) (account, error) { return account{}, nil }
+func handOver(...string) (serverUser, error) { return serverUser{}, nil }
 
-func (account) adopt(*exec.Cmd, syscall.Signal) {}
+func (serverUser) adopt(*exec.Cmd, syscall.Signal) {}
 
 func quit(p *os.Process) {
 	if p.Signal(syscall.SIGQUIT) != nil {
