@@ -33,7 +33,7 @@ type Deployment struct {
 	Store      Secret      `yaml:"store,required" doc:"A file, or a postgres:// address."`
 	Key        Path        `yaml:"key,required" doc:"The runner's private key, which signs receipts."`
 	Trust      Trust       `yaml:"trust,required"`
-	Tier       []Tier      `yaml:"tier" enum:"api,gui,desktop" doc:"The tiers to prefer, for a write that has several."`
+	Tier       []Tier      `yaml:"tier" doc:"The tiers to prefer, for a write that has several."`
 	Targets    []Target    `yaml:"targets"`
 	Oracles    []Oracle    `yaml:"oracles,required"`
 	Policy     []Rule      `yaml:"policy"`
@@ -107,6 +107,7 @@ func LoadDeployment(file string) (*Deployment, error) {
 		return nil, err
 	}
 	each(d, func(p *Path) { *p = Path(d.Abs(string(*p))) })
+	each(d, func(c *Custom) { c.deployment = d })
 	if err := d.check(); err != nil {
 		return nil, err
 	}
@@ -205,7 +206,7 @@ func (d *Deployment) Approver(key ed25519.PublicKey, b *Bundle) (Signer, error) 
 // preferred and then the rest.
 func (d *Deployment) TierOf(s *Step) Tier {
 	actions := s.actions()
-	for _, tier := range slices.Concat(d.Tier, []Tier{API, GUI, Desktop}) {
+	for _, tier := range slices.Concat(d.Tier, Tiers()) {
 		if actions[tier] != nil {
 			return tier
 		}

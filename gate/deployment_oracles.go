@@ -9,6 +9,7 @@ type Oracle struct {
 	Maildir  Path    `yaml:"maildir" doc:"A mail folder."`
 	CSV      Path    `yaml:"csv" doc:"A CSV or TSV file."`
 	XLSX     Path    `yaml:"xlsx" doc:"A workbook."`
+	Custom   *Custom `yaml:"custom" doc:"A kind that a Go program gives the runner."`
 
 	Queries []Query  `yaml:"queries" doc:"SELECT statements that are surfaces of a sqlite or postgres oracle."`
 	Schemas []string `yaml:"schemas" doc:"The postgres schemas to watch; all by default."`
@@ -72,8 +73,8 @@ type Paging struct {
 
 func (o *Oracle) check() error {
 	switch {
-	case howMany(o.SQLite != "", o.Postgres != nil, o.REST != nil, o.Maildir != "", o.CSV != "", o.XLSX != "") != 1:
-		return o.At.Errorf("the oracle %q needs exactly one of sqlite, postgres, rest, maildir, csv and xlsx", o.Name)
+	case howMany(o.SQLite != "", o.Postgres != nil, o.REST != nil, o.Maildir != "", o.CSV != "", o.XLSX != "", o.Custom != nil) != 1:
+		return o.At.Errorf("the oracle %q needs exactly one of sqlite, postgres, rest, maildir, csv, xlsx and custom", o.Name)
 	case o.CSV == "" && o.XLSX == "" && (o.Key != nil || o.Format != FileFormat{}):
 		return o.At.Errorf("key and format apply only to csv and xlsx; remove them from %q", o.Name)
 	case o.SQLite == "" && o.Postgres == nil && o.Queries != nil:

@@ -2,6 +2,8 @@ package gate
 
 import (
 	"errors"
+	"fmt"
+	"reflect"
 	"time"
 )
 
@@ -9,7 +11,8 @@ import (
 type Target struct {
 	Name    string `yaml:",key"`
 	HTTP    `yaml:",inline"`
-	SMTP    *SMTP `yaml:"smtp" doc:"A mail server, in place of url."`
+	SMTP    *SMTP   `yaml:"smtp" doc:"A mail server, in place of url."`
+	Custom  *Custom `yaml:"custom" doc:"A kind of action that a Go program gives the runner, in place of url."`
 	Screens `yaml:",inline"`
 	At      Position
 }
@@ -82,6 +85,9 @@ type SMTP struct {
 }
 
 func (t *Target) check() error {
+	if t.Custom != nil && !reflect.DeepEqual(t, &Target{Name: t.Name, HTTP: HTTP{Timeout: t.Timeout}, Custom: t.Custom, At: t.At}) {
+		return t.At.Errorf("the target %q takes only custom and timeout; put what its kind needs in custom's settings", t.Name)
+	}
 	if t.URL != "" && t.SMTP != nil {
 		return t.At.Errorf("the target %q has both url and smtp; make them two targets", t.Name)
 	}
@@ -94,6 +100,12 @@ func (t *Target) check() error {
 // serves says why the target cannot take a write in a tier.
 func (t *Target) serves(tier Tier, s *Step) error {
 	switch {
+	case tier == API && s.API.Custom != nil:
+		if t.Custom == nil {
+			return errors.New("custom values need a target with custom")
+		}
+	case t.Custom != nil:
+		return fmt.Errorf("it is of the custom kind %q; write the action as api: {target: %s, custom: {…}}", t.Custom.Kind, t.Name)
 	case tier == GUI && t.URL != "":
 		return t.servesScript(tier, s.GUI)
 	case tier == Desktop:

@@ -22,6 +22,14 @@ func format() strictyaml.Format {
 			Decode: func(n *strictyaml.Node) (any, error) { return decodeCondition(n) },
 		},
 		reflect.TypeFor[*JSON](): {Decode: func(n *strictyaml.Node) (any, error) { return decodeJSON(n), nil }},
+		reflect.TypeFor[Tier](): {
+			Schema: strictyaml.Schema{Enum: tierNames()},
+			Decode: func(n *strictyaml.Node) (any, error) { return decodeTier(n) },
+		},
+		reflect.TypeFor[Settings](): {
+			Schema: strictyaml.Schema{Type: []string{"object", "null"}},
+			Decode: func(n *strictyaml.Node) (any, error) { return decodeSettings(n) },
+		},
 		reflect.TypeFor[Count](): {
 			Schema: strictyaml.Schema{AnyOf: []*strictyaml.Schema{{Type: []string{"integer"}}, {Enum: []string{"any"}}}},
 			Decode: func(n *strictyaml.Node) (any, error) { return decodeCount(n) },

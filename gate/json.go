@@ -14,8 +14,9 @@ import (
 	"github.com/countersign/countersign/gate/internal/strictyaml"
 )
 
-// A JSON is a request body: lists and objects, with an expression at each leaf.
+// A JSON is a request body, or the values of a custom action: lists and objects, with an expression at each leaf.
 type JSON struct {
+	at       Position
 	leaf     *Expr
 	object   bool
 	keys     []string
@@ -23,7 +24,7 @@ type JSON struct {
 }
 
 func decodeJSON(n *strictyaml.Node) *JSON {
-	j := &JSON{object: n.Kind == strictyaml.Map}
+	j := &JSON{at: n.At, object: n.Kind == strictyaml.Map}
 	if n.Kind == strictyaml.Scalar || n.Kind == strictyaml.Null {
 		j.leaf, _ = decodeExpr(n) // fails only on lists and maps
 	}
@@ -68,12 +69,7 @@ func (j *JSON) Bytes(s Scope) ([]byte, error) {
 func valueJSON(v ref.Val) ([]byte, error) {
 	switch v := v.(type) {
 	case traits.Mapper:
-		keys := expr.Elements(v)
-		slices.SortFunc(keys, func(a, b ref.Val) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		names := make([]string, len(keys))
-		for i, key := range keys {
-			names[i] = fmt.Sprint(key)
-		}
+		keys, names := sortedKeys(v)
 		return joinJSON(true, names, len(keys), func(i int) ([]byte, error) { return valueJSON(v.Get(keys[i])) })
 	case traits.Lister:
 		elements := expr.Elements(v)
@@ -86,6 +82,15 @@ func valueJSON(v ref.Val) ([]byte, error) {
 		return []byte(text), err
 	}
 	return json.Marshal(text)
+}
+
+func sortedKeys(m traits.Mapper) (keys []ref.Val, names []string) {
+	keys = expr.Elements(m)
+	slices.SortFunc(keys, func(a, b ref.Val) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	for _, key := range keys {
+		names = append(names, fmt.Sprint(key))
+	}
+	return keys, names
 }
 
 func joinJSON(object bool, keys []string, n int, element func(int) ([]byte, error)) ([]byte, error) {

@@ -135,39 +135,6 @@ func (e *Effect) Surface() string { return e.Insert + e.Update + e.Delete }
 // step's effects are ordered so that those come first.
 func (e *Effect) Needs() []string { return e.needs }
 
-// A Tier is a way to act on a system.
-type Tier string
-
-// The tiers, in the order preferred by default.
-const (
-	API     Tier = "api"
-	GUI     Tier = "gui"
-	Desktop Tier = "desktop"
-)
-
-// An action is what a write does in one tier.
-type action interface {
-	// target names the deployment's target.
-	target() string
-	compile(c *compiler, names *names)
-	// gaps lists what keeps the action from being governed.
-	gaps() []error
-}
-
-func (s *Step) actions() map[Tier]action {
-	actions := map[Tier]action{}
-	if s.API != nil {
-		actions[API] = s.API
-	}
-	if s.GUI != nil {
-		actions[GUI] = s.GUI
-	}
-	if s.Desktop != nil {
-		actions[Desktop] = s.Desktop
-	}
-	return actions
-}
-
 // IsWrite reports whether the step can change a system.
 func (s *Step) IsWrite() bool {
 	return len(s.actions()) > 0 || s.Require != nil || s.Effects != nil

@@ -2,7 +2,7 @@ package gate
 
 import "strings"
 
-// An APIAction is one HTTP request, or one mail.
+// An APIAction is one HTTP request, one mail, or one action of a custom kind.
 type APIAction struct {
 	Target  string      `yaml:"target,required"`
 	Method  string      `yaml:"method" enum:"POST,PUT,PATCH,DELETE,GET" doc:"POST by default."`
@@ -13,6 +13,7 @@ type APIAction struct {
 	Form    []Term      `yaml:"form"`
 	CSRF    *CSRF       `yaml:"csrf"`
 	Mail    *MailAction `yaml:"mail" doc:"For an smtp target, in place of all the above."`
+	Custom  *JSON       `yaml:"custom" doc:"For a custom target, in place of all other keys: the values that its kind takes."`
 	Ack     *Condition  `yaml:"ack" doc:"Over response; by default, a 2xx status."`
 	Refused *Condition  `yaml:"refused" doc:"Over response; by default, a 4xx status other than 408."`
 	At      Position
@@ -41,9 +42,19 @@ func (a *APIAction) target() string { return a.Target }
 func (a *APIAction) gaps() []error { return nil }
 
 func (a *APIAction) compile(c *compiler, n *names) {
+	request := a.Path != nil || a.JSON != nil || a.Form != nil || a.Query != nil || a.Headers != nil ||
+		a.Method != "" || a.Ack != nil || a.Refused != nil || a.CSRF != nil
 	switch {
+	case a.Custom != nil:
+		if request || a.Mail != nil {
+			c.fail(a.At, "a custom action takes only target and custom; remove the other keys")
+		}
+		if !a.Custom.object {
+			c.fail(a.At, "custom must hold keys and values, written as key: value")
+		}
+		a.Custom.leaves(func(e *Expr) { c.expr(n, e) })
 	case a.Mail != nil:
-		if a.Path != nil || a.JSON != nil || a.Form != nil || a.Query != nil || a.Headers != nil || a.Method != "" || a.Ack != nil || a.Refused != nil || a.CSRF != nil {
+		if request {
 			c.fail(a.At, "a mail takes only target and mail; remove the other keys")
 		}
 	case !strings.HasPrefix(a.Path.String(), "/"):

@@ -204,8 +204,10 @@ func tierWords(tier gate.Tier) string {
 		return "The programming interface"
 	case gate.GUI:
 		return "The web pages"
+	case gate.Desktop:
+		return "The windows"
 	}
-	return "The windows"
+	return "An interface"
 }
 
 func deliveryWords(d actuate.Delivery) string {

@@ -110,7 +110,7 @@ func summarized(e *journal.Entry, write *journal.Write) bool {
 	case e.Audit != nil && e.Audit.Unexplained+e.Audit.Foreign > 0:
 		return true
 	case e.Kind == journal.Delivered:
-		return write.Tier != gate.API
+		return write.Tier.IsScreen()
 	case e.Kind == journal.Settled:
 		return e.Verdict != journal.Confirmed && e.Verdict != journal.Trusted
 	}
@@ -124,7 +124,7 @@ func (r *run) take(rec record, item int, write *journal.Write) {
 	if rec.Reason != "" && rec.values.Detail != "" {
 		r.details[itemReason{item, rec.Reason}] = rec.values.Detail
 	}
-	if rec.Kind == journal.Delivered && write.Tier != gate.API {
+	if rec.Kind == journal.Delivered && write.Tier.IsScreen() {
 		r.screen.add(write.Step, rec.values.Steps)
 	}
 	r.changes.take(rec)
