@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 )
@@ -147,13 +148,51 @@ func records(n int) string {
 
 // subtract returns a without b, counting copies: two equal rows are not one.
 func subtract(a, b []Record, ignored func(string) bool) []Record {
-	rest := slices.Clone(a)
+	// Records are sorted into heaps first, so that each is compared with few.
+	seed, heaps := maphash.MakeSeed(), map[uint64][]int{}
+	heapOf := func(r Record) uint64 {
+		if len(a) <= 1 {
+			return 0
+		}
+		return hashValues(seed, r, ignored)
+	}
+	for i, r := range a {
+		heap := heapOf(r)
+		heaps[heap] = append(heaps[heap], i)
+	}
+	rest, taken := slices.Clone(a), make([]bool, len(a))
 	for _, r := range b {
-		if i := slices.IndexFunc(rest, func(other Record) bool { return Same(r, other, ignored) }); i >= 0 {
-			rest = slices.Delete(rest, i, i+1)
+		heap := heapOf(r)
+		like := heaps[heap]
+		if n := slices.IndexFunc(like, func(i int) bool { return Same(a[i], r, ignored) }); n >= 0 {
+			taken[like[n]] = true
+			copy(like[1:], like[:n])
+			heaps[heap] = like[1:]
+		}
+	}
+	rest = rest[:0]
+	for i, r := range a {
+		if !taken[i] {
+			rest = append(rest, r)
 		}
 	}
 	return rest
+}
+
+// hashValues is equal for records that are the Same.
+func hashValues(seed maphash.Seed, r Record, ignored func(string) bool) (sum uint64) {
+	hashes := make([]uint64, 0, 16)
+	for _, cell := range r {
+		if !cell.Null && !ignored(cell.Column) {
+			hashes = append(hashes, maphash.Comparable(seed, [2]string{cell.Column, cell.Text}))
+		}
+	}
+	// Neither the order of the columns nor a repeated one makes a difference.
+	slices.Sort(hashes)
+	for _, hash := range slices.Compact(hashes) {
+		sum += hash
+	}
+	return sum
 }
 
 // Same reports whether two records agree in every column that is not ignored.
