@@ -31,6 +31,11 @@ type Store interface {
 	Lines(ctx context.Context, run string, after int, visit func(Line) error) error
 	// Blob returns ErrNotFound for a name that the run does not have.
 	Blob(ctx context.Context, run, name string) ([]byte, error)
+	// Snapshot names the chunks of a run's opening snapshot, in order. It returns
+	// ErrNotFound if the run has none, or has given it up.
+	Snapshot(ctx context.Context, run string) ([]ChunkName, error)
+	// Chunk returns ErrNotFound for a chunk that no run's snapshot has.
+	Chunk(ctx context.Context, name ChunkName) ([]byte, error)
 	// Runs lists every run, newest first. It returns ErrWentBack if it knows of one that is gone.
 	Runs(ctx context.Context) ([]Listed, error)
 	// Hold keeps other processes from holding a run, until release is called or
@@ -97,6 +102,8 @@ type Change struct {
 	Claim, Free, Verify []Claim
 	// Summary is returned by Runs for as long as this line is the last.
 	Summary []byte
+	// Snapshot is the run's opening snapshot. Only Create takes it.
+	Snapshot []Chunk
 	// DropSnapshot gives up the run's opening snapshot, as the run can never act again.
 	DropSnapshot bool
 }

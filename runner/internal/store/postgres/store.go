@@ -32,7 +32,7 @@ func (s *Store) Facts(ctx context.Context) (facts store.Facts, err error) {
 	return facts, err
 }
 
-// take makes those who want a nonce or keys take turns, and returns a
+// take makes those who want a nonce, keys or chunks take turns, and returns a
 // *store.Conflict if anything is gone when this transaction's turn comes.
 func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) error {
 	var production bool
@@ -61,6 +61,9 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 			if err == nil {
 				err = change(ctx, tx, run.ID, first)
 			}
+			if err == nil {
+				err = keepSnapshot(ctx, tx, run.ID, first.Snapshot)
+			}
 			if err == nil && s.onCreate != nil {
 				err = s.onCreate(ctx, tx, run.ID)
 			}
@@ -72,14 +75,17 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 	return s.write(ctx, run, c, func(ctx context.Context) error {
-		if len(c.Claim) == 0 {
+		if len(c.Claim) == 0 && !c.DropSnapshot {
 			return change(ctx, s.pool, run, c)
 		}
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			if err := take(ctx, tx, store.Run{ID: run}, c.Claim); err != nil {
 				return err
 			}
-			return change(ctx, tx, run, c)
+			if err := change(ctx, tx, run, c); err != nil || !c.DropSnapshot {
+				return err
+			}
+			return dropSnapshot(ctx, tx, run)
 		})
 	})
 }
@@ -199,15 +205,8 @@ func (s *Store) Lines(ctx context.Context, run string, after int, visit func(sto
 }
 
 // Blob implements store.Store.
-func (s *Store) Blob(ctx context.Context, run, name string) (data []byte, err error) {
-	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
-		err := s.pool.QueryRow(ctx, `SELECT data FROM blobs WHERE run = $1 AND name = $2`, run, name).Scan(&data)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return fmt.Errorf("%s of run %s is %w", name, run, store.ErrNotFound)
-		}
-		return err
-	})
-	return data, err
+func (s *Store) Blob(ctx context.Context, run, name string) ([]byte, error) {
+	return s.bytes(ctx, name+" of run "+run, `SELECT data FROM blobs WHERE run = $1 AND name = $2`, run, name)
 }
 
 const hasSummary = `summary_seq IS NOT DISTINCT FROM (SELECT max(seq) FROM lines WHERE run = runs.id)`

@@ -56,7 +56,7 @@ func (t *turn) begin(ctx context.Context, run string, after int) (page []store.L
 
 // Append implements store.Turn.
 func (t *turn) Append(ctx context.Context, run string, c store.Change) error {
-	if t.conn == nil || len(c.Claim) > 0 {
+	if t.conn == nil || len(c.Claim) > 0 || c.DropSnapshot {
 		t.End()
 		return t.Store.Append(ctx, run, c)
 	}

@@ -48,7 +48,7 @@ ALTER TABLE claims RENAME TO unindexed_claims;
 CREATE TABLE claims (
 	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
 	bucket TEXT NOT NULL, appearance TEXT NOT NULL, PRIMARY KEY (scope, bucket, appearance, key)) WITHOUT ROWID;
-`, finish: (*Store).indexClaims}}
+`, finish: (*Store).indexClaims}, {script: snapshotTables}}
 }
 
 // A Store is an embedded store.

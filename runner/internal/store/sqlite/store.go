@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	codes "modernc.org/sqlite/lib"
@@ -49,6 +48,9 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 			if err := s.exec(ctx, `UPDATE store SET production = production OR ?`, run.Production); err != nil {
 				return err
 			}
+			if err := s.keepSnapshot(ctx, run.ID, first.Snapshot); err != nil {
+				return err
+			}
 			return s.change(ctx, run.ID, first)
 		})
 	})
@@ -70,7 +72,7 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 		if c.Durable {
 			return s.witnessed(ctx, body)
 		}
-		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 {
+		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 || c.DropSnapshot {
 			return s.transact(ctx, false, body)
 		}
 		if err := s.prepareWrite(ctx, false); err != nil {
@@ -105,6 +107,9 @@ func (s *Store) change(ctx context.Context, run string, c store.Change) error {
 	if c.Summary != nil {
 		then(`UPDATE runs SET summary = ?, summary_seq = ? WHERE id = ?`, c.Summary, c.Line.Seq, run)
 	}
+	if err == nil && c.DropSnapshot {
+		err = s.dropSnapshot(ctx, run)
+	}
 	return err
 }
 
@@ -129,15 +134,8 @@ func (s *Store) Lines(ctx context.Context, run string, after int, visit func(sto
 }
 
 // Blob implements store.Store.
-func (s *Store) Blob(ctx context.Context, run, name string) (data []byte, err error) {
-	found := false
-	err = s.locked(func() error {
-		return s.query(ctx, `SELECT data FROM blobs WHERE run = ? AND name = ?`, []any{run, name}, []any{&data}, func() { found = true })
-	})
-	if err == nil && !found {
-		err = fmt.Errorf("%s of run %s is %w", name, run, store.ErrNotFound)
-	}
-	return data, err
+func (s *Store) Blob(ctx context.Context, run, name string) ([]byte, error) {
+	return s.bytes(ctx, name+" of run "+run, `SELECT data FROM blobs WHERE run = ? AND name = ?`, run, name)
 }
 
 const hasSummary = `summary_seq IS (SELECT max(seq) FROM lines WHERE run = id)`

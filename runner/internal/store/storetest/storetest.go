@@ -24,6 +24,7 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 		"append race": appendRace, "production": production, "runs": runs, "hold": hold,
 		"keys that look the same": sameLooks, "one claim on an appearance": appearanceRace, "keys that are alike": alike,
 		"asking never fails a hold": polledHold,
+		"shared chunks":             sharedChunks, "a snapshot that fails": failedSnapshot, "a snapshot in blobs": snapshotInBlobs, "chunk race": chunkRace,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 	}
