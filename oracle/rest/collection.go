@@ -18,6 +18,7 @@ type collection struct {
 	first  *url.URL
 	// countsFromOne is set once page 1 has been seen to be the first.
 	countsFromOne atomic.Bool
+	refused       refusal
 }
 
 func (c *collection) validate() (err error) {
@@ -100,7 +101,7 @@ func (c *collection) one(ctx context.Context, path string) ([]oracle.Record, err
 	if errors.Is(err, errNotFound) {
 		// A proxy with nothing behind it says 404 too. Believe it only of a
 		// server that can list the collection.
-		_, err = c.page(ctx, c.first)
+		_, err = c.page(ctx, c.first, c.newTally())
 		return nil, err
 	} else if err != nil {
 		return nil, err
@@ -110,7 +111,7 @@ func (c *collection) one(ctx context.Context, path string) ([]oracle.Record, err
 	}
 	var record oracle.Record
 	if err == nil {
-		record, err = c.record(answer.at(c.Record))
+		record, err = c.record(answer.at(c.Record), c.newTally())
 	}
 	if err != nil {
 		return nil, requestError(address, err)
@@ -118,8 +119,10 @@ func (c *collection) one(ctx context.Context, path string) ([]oracle.Record, err
 	return []oracle.Record{record}, nil
 }
 
-func (c *collection) record(value any) (oracle.Record, error) {
-	record, err := flatten(value)
+func (c *collection) newTally() *tally { return &tally{server: c.server} }
+
+func (c *collection) record(value any, t *tally) (oracle.Record, error) {
+	record, err := flatten(value, t)
 	if err != nil {
 		return nil, err
 	}

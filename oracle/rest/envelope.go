@@ -45,10 +45,12 @@ type envelope struct {
 	records string
 	paging  Paging
 	fields  []field
+	// most is the limit on fields. Gathering stops at the first beyond it.
+	most int64
 }
 
 func (c *collection) envelope(p page) []field {
-	e := envelope{records: c.Records, paging: c.Paging}
+	e := envelope{records: c.Records, paging: c.Paging, most: c.server.limit(maxEnvelopeValues)}
 	e.add(field{}, p.body)
 	for _, header := range slices.Sorted(maps.Keys(p.header)) {
 		f, text := field{place: header, header: true, name: plain(headerPrefix.ReplaceAllString(header, ""))}, p.header.Get(header)
@@ -76,7 +78,7 @@ func (c *collection) envelope(p page) []field {
 
 // add takes the value at f, and all that it holds.
 func (e *envelope) add(f field, value any) {
-	if f.place == e.records || otherMatters.MatchString(f.name) || e.paging.disregards(f.place) {
+	if int64(len(e.fields)) > e.most || f.place == e.records || otherMatters.MatchString(f.name) || e.paging.disregards(f.place) {
 		return
 	}
 	switch v := value.(type) {
@@ -84,8 +86,8 @@ func (e *envelope) add(f field, value any) {
 		e.addObject(f, v)
 	case []any:
 		if e.leadsOn(f) || pagingLists.MatchString(f.name) || f.place == "" || strings.HasPrefix(e.records, f.place+".") {
-			for i, element := range v {
-				e.add(e.member(f, strconv.Itoa(i)), element)
+			for i := 0; i < len(v) && int64(len(e.fields)) <= e.most; i++ {
+				e.add(e.member(f, strconv.Itoa(i)), v[i])
 			}
 		}
 	default:

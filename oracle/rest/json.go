@@ -19,6 +19,8 @@ import (
 type answer struct {
 	header http.Header
 	body   any
+	// bytes and values are its size as it came.
+	bytes, values int64
 }
 
 // decode never quotes the body: an error page may echo a credential.
@@ -102,14 +104,16 @@ func (a answer) failure() error {
 
 // flatten makes a record of an object. Nested values become dotted columns,
 // such as vendor.name and lines.0.amount.
-func flatten(value any) (oracle.Record, error) {
+func flatten(value any, t *tally) (record oracle.Record, err error) {
 	object, ok := value.(map[string]any)
 	if !ok {
 		return nil, errors.New("a record is not a JSON object; check where the collection's records are")
 	}
-	record := make(oracle.Record, 0, len(object))
+	record = make(oracle.Record, 0, countCells(object))
 	for name, member := range object {
-		record = appendCells(record, name, member)
+		if record, err = appendCells(record, name, member, t); err != nil {
+			return nil, err
+		}
 	}
 	slices.SortFunc(record, func(a, b oracle.Cell) int { return strings.Compare(a.Column, b.Column) })
 	for i := 1; i < len(record); i++ {
@@ -120,16 +124,35 @@ func flatten(value any) (oracle.Record, error) {
 	return record, nil
 }
 
-func appendCells(record oracle.Record, column string, value any) oracle.Record {
+// countCells lets a record be made at its size, so that it holds no memory that is not tallied.
+func countCells(value any) (n int) {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, member := range v {
+			n += countCells(member)
+		}
+	case []any:
+		for _, element := range v {
+			n += countCells(element)
+		}
+	}
+	return max(n, 1)
+}
+
+func appendCells(record oracle.Record, column string, value any, t *tally) (_ oracle.Record, err error) {
 	cell, before := oracle.Cell{Column: column, Null: value == nil}, len(record)
 	switch v := value.(type) {
 	case map[string]any:
 		for name, member := range v {
-			record = appendCells(record, column+"."+name, member)
+			if record, err = appendCells(record, column+"."+name, member, t); err != nil {
+				return nil, err
+			}
 		}
 	case []any:
 		for i, element := range v {
-			record = appendCells(record, column+"."+strconv.Itoa(i), element)
+			if record, err = appendCells(record, column+"."+strconv.Itoa(i), element, t); err != nil {
+				return nil, err
+			}
 		}
 	case string:
 		cell.Text = v
@@ -144,7 +167,7 @@ func appendCells(record oracle.Record, column string, value any) oracle.Record {
 		}
 	}
 	if len(record) > before {
-		return record
+		return record, nil
 	}
-	return append(record, cell)
+	return append(record, cell), t.hold(column, cell.Text)
 }

@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// Paging that goes past either bound is taken to be endless.
-	maxPages      = 100_000
+	// Paging that gives more empty pages in a row is taken to be endless.
 	maxEmptyPages = 100
 	// listings is how often a collection that moves between pages is read.
 	listings = 3
@@ -35,10 +34,16 @@ type page struct {
 // list reads every page. A record added or removed meanwhile shifts the later
 // pages, so that another is missed or read twice; then it starts again.
 func (c *collection) list(ctx context.Context, start *url.URL) (records []oracle.Record, err error) {
+	if err := c.refused.recall(start); err != nil {
+		return nil, err
+	}
 	for range listings {
 		if records, err = c.listOnce(ctx, start); !errors.Is(err, errMoved) {
 			break
 		}
+	}
+	if errors.Is(err, errEndless) {
+		c.refused.remember(start, err)
 	}
 	return records, err
 }
@@ -48,13 +53,13 @@ func (c *collection) listOnce(ctx context.Context, start *url.URL) (records []or
 	if c.Paging.PageParam != "" {
 		address = withParam(address, c.Paging.PageParam, c.pageNumber(0))
 	}
-	visited, contents, pageOf := map[string]bool{}, map[fingerprint]bool{}, map[fingerprint]int{}
-	total, empty := noTotal, 0
+	visited, contents, pageOf := map[fingerprint]bool{}, map[fingerprint]bool{}, map[fingerprint]int{}
+	total, empty, taken := noTotal, 0, c.newTally()
 	var first page
 	var denied *sign // a sign of more on the page before, where More said that there was none
 	for n := 1; ; n++ {
-		visited[address.String()] = true
-		p, err := c.page(ctx, address)
+		visited[addressDigest(address)] = true
+		p, err := c.page(ctx, address, taken)
 		if err == nil && n == 1 {
 			first = p
 			err = c.checkFirstPage(ctx, start, p)
@@ -80,7 +85,11 @@ func (c *collection) listOnce(ctx context.Context, start *url.URL) (records []or
 			} else {
 				empty = 0
 			}
-			if empty == 0 && contents[content] || next != nil && visited[next.String()] || empty > maxEmptyPages || n > maxPages {
+			if empty > maxEmptyPages {
+				return nil, requestError(address,
+					fmt.Errorf("page %d leads nowhere, past the limit of %d empty pages in a row; check the collection's paging", n, maxEmptyPages))
+			}
+			if empty == 0 && contents[content] || next != nil && visited[addressDigest(next)] {
 				return nil, requestError(address, fmt.Errorf("page %d repeats an earlier one or leads nowhere; check the collection's paging", n))
 			}
 			contents[content] = true
@@ -120,7 +129,7 @@ func (c *collection) checkFirstPage(ctx context.Context, start *url.URL, first p
 	if c.Paging.PageParam == "" || c.Paging.ZeroBased || c.countsFromOne.Load() {
 		return nil
 	}
-	unnamed, err := c.page(ctx, start)
+	unnamed, err := c.page(ctx, start, c.newTally())
 	switch {
 	case errors.Is(err, errBadRequest):
 		c.countsFromOne.Store(true) // the server insists on a page, so there is no telling
@@ -136,6 +145,8 @@ func (c *collection) checkFirstPage(ctx context.Context, start *url.URL, first p
 
 type fingerprint [sha256.Size]byte
 
+func addressDigest(address *url.URL) fingerprint { return sha256.Sum256([]byte(address.String())) }
+
 func digest(records ...oracle.Record) fingerprint {
 	var content []byte
 	for _, record := range records {
@@ -146,19 +157,19 @@ func digest(records ...oracle.Record) fingerprint {
 	return sha256.Sum256(content)
 }
 
-func (c *collection) page(ctx context.Context, address *url.URL) (page, error) {
+func (c *collection) page(ctx context.Context, address *url.URL, t *tally) (page, error) {
 	answer, err := c.server.get(ctx, address)
 	if err != nil {
 		return page{}, err
 	}
 	p := page{answer: answer, address: address, total: noTotal}
-	if err := c.fill(&p); err != nil {
+	if err := c.fill(&p, t); err != nil {
 		return page{}, requestError(address, err)
 	}
 	return p, nil
 }
 
-func (c *collection) fill(p *page) (err error) {
+func (c *collection) fill(p *page, t *tally) (err error) {
 	if err := p.failure(); err != nil {
 		return err
 	}
@@ -168,9 +179,16 @@ func (c *collection) fill(p *page) (err error) {
 	} else if !ok {
 		return fmt.Errorf("the answer has no list at %q; check where the collection's records are", c.Records)
 	}
+	if err := t.add(p.answer, len(list)); err != nil {
+		return err
+	}
+	if most := c.server.limit(maxEnvelopeValues); p.values > most && !c.Paging.None && int64(len(c.envelope(*p))) > most {
+		return fmt.Errorf("the answer has more than the limit of %d values beside its records; "+
+			"name the field that holds them under `disregard`, or raise max_bytes", most)
+	}
 	p.records = make([]oracle.Record, len(list))
 	for i, value := range list {
-		if p.records[i], err = c.record(value); err != nil {
+		if p.records[i], err = c.record(value, t); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,8 @@ type Config struct {
 	// requests are anonymous and time out after 30 seconds. No redirect is followed.
 	Client      *http.Client
 	Collections map[string]Collection
-	// MaxBytes limits one response; 64 MiB by default.
+	// MaxBytes limits one response; 64 MiB by default. A larger one also raises
+	// the limits on values, pages and records in step.
 	MaxBytes int64
 }
 
@@ -101,7 +102,7 @@ func Open(c Config) (*Oracle, error) {
 		client = *c.Client
 	}
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	s := &server{base: base, client: &client, maxBytes: cmp.Or(c.MaxBytes, 64<<20)}
+	s := &server{base: base, client: &client, maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes), scale: scaleOf(c.MaxBytes)}
 
 	o := &Oracle{collections: map[string]*collection{}}
 	for _, name := range slices.Sorted(maps.Keys(c.Collections)) {

@@ -19,6 +19,7 @@ type server struct {
 	base     *url.URL
 	client   *http.Client
 	maxBytes int64
+	scale    float64 // of the other limits
 }
 
 // address appends a path, which may have a query, to the base URL.
@@ -97,10 +98,30 @@ func (s *server) request(ctx context.Context, address *url.URL) (answer, error) 
 	case err != nil:
 		return answer{}, fmt.Errorf("the answer was cut off: %w", err)
 	case int64(len(body)) > s.maxBytes:
-		return answer{}, fmt.Errorf("the answer is over %d bytes; ask for smaller pages, or raise the limit", s.maxBytes)
+		return answer{}, fmt.Errorf("the answer is over %d bytes; ask for smaller pages, or raise that limit with max_bytes", s.maxBytes)
 	}
-	value, err := decode(body)
-	return answer{header: response.Header, body: value}, err
+	return s.parse(response.Header, body)
+}
+
+func (s *server) parse(header http.Header, body []byte) (a answer, err error) {
+	a = answer{header: header, bytes: int64(len(body))}
+	if a.values, err = s.measure(body); err != nil {
+		return answer{}, err
+	}
+	for _, texts := range header {
+		for _, text := range texts {
+			// A header may hold JSON too, which is searched for signs of more records.
+			if a.bytes += int64(len(text)); strings.HasPrefix(text, "{") {
+				values, err := s.measure([]byte(text))
+				if err != nil {
+					return answer{}, err
+				}
+				a.values += values
+			}
+		}
+	}
+	a.body, err = decode(body)
+	return a, err
 }
 
 // requestError names the request without its query, which may hold a secret.
