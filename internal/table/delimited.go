@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -77,7 +78,7 @@ func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error
 	for _, delimiter := range delimiters {
 		trial := start
 		trial.delimiter = delimiter
-		rows := trial.head(d.format.HeaderRow)
+		rows := trial.head(d.format.HeaderRow, d.maxCells())
 		f := findHeader(rows, wanted, d.format.HeaderRow)
 		if f.row < 0 {
 			continue
@@ -132,9 +133,9 @@ func splitAlike(rows []Row) int {
 }
 
 // head returns the rows among which the header must be.
-func (s *scanner) head(headerRow int) []Row {
+func (s *scanner) head(headerRow, mostCells int) []Row {
 	var rows []Row
-	for cells := 0; (len(rows) < HeaderWindow || s.line <= headerRow) && cells < maxCells; {
+	for cells := 0; (len(rows) < HeaderWindow || s.line <= headerRow) && cells < mostCells; {
 		row, ok := s.next()
 		if !ok {
 			break
@@ -145,6 +146,8 @@ func (s *scanner) head(headerRow int) []Row {
 	return rows
 }
 
+func (d *Delimited) maxCells() int { return cmp.Or(d.format.MaxCells, maxCells) }
+
 func (d *Delimited) readRows() error {
 	for {
 		row, ok := d.scanner.next()
@@ -154,8 +157,11 @@ func (d *Delimited) readRows() error {
 		if err := d.checkShape(row); err != nil {
 			return err
 		}
-		if d.cells += len(row.Cells); d.cells > maxCells {
-			return fmt.Errorf("the file has more than the limit of %d cells; split it", maxCells)
+		if d.cells += len(row.Cells); d.cells > d.maxCells() {
+			return LimitError{d.maxCells(), "cells"}
+		}
+		if d.format.MaxRows > 0 && len(d.Rows) == d.format.MaxRows {
+			return LimitError{d.format.MaxRows, "rows"}
 		}
 		d.Rows = append(d.Rows, row)
 	}

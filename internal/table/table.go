@@ -18,6 +18,11 @@ const (
 	MaxFileBytes     = 256 << 20
 	maxExpandedBytes = 512 << 20
 	maxCells         = 20_000_000
+	// A workbook is parsed many times more slowly than text, and a small file can hold a great one.
+	maxWorkbookCells = 6_000_000
+	maxWorkbookRows  = 2_000_000
+	maxElements      = 25_000_000
+	maxElementBytes  = 4 << 20
 	maxColumns       = 16_384
 	// HeaderWindow is how many rows, empty ones aside, are searched for the header.
 	HeaderWindow = 50
@@ -31,8 +36,20 @@ type Format struct {
 	DateOrder   string
 	Sheet       string
 	HeaderRow   int
+	// MaxRows and MaxCells, unless 0, are tighter limits for delimited text.
+	MaxRows, MaxCells int
 	// Prefix is what messages put before a setting's name, such as "items.format.".
 	Prefix string
+}
+
+// A LimitError says that a file is too large, which is not to say that it is damaged.
+type LimitError struct {
+	Limit int
+	Unit  string
+}
+
+func (e LimitError) Error() string {
+	return fmt.Sprintf("it has more than the limit of %d %s; split the file", e.Limit, e.Unit)
 }
 
 // A Kind says what the file itself knows of a cell.

@@ -22,7 +22,8 @@ type Workbook struct {
 	date1904 bool
 	// uncalculated says that the program which wrote the file left its formulas to the next.
 	uncalculated bool
-	cells        int
+	// What has been read so far, of all sheets.
+	cells, area, rowCount, elements, textBytes int
 }
 
 type sheetPart struct {
@@ -62,6 +63,9 @@ func OpenWorkbook(data []byte) (*Workbook, error) {
 }
 
 func damaged(err error) error {
+	if _, tooLarge := errors.AsType[LimitError](err); tooLarge {
+		return err
+	}
 	return fmt.Errorf("the file is not a whole XLSX workbook (%w); save it again as .xlsx", err)
 }
 
@@ -203,6 +207,12 @@ func (w *Workbook) Table(sheet int, f Format, wanted []string) (*Table, error) {
 		t.Above, t.Header, t.Rows = rows[:at], rows[at], rows[at+1:]
 	} else {
 		t.Above = rows
+	}
+	// A row that stops short is read as if it were as wide as the header.
+	for _, row := range t.Rows {
+		if w.area += max(len(t.Header.Cells), len(row.Cells)); w.area > maxCells {
+			return nil, fmt.Errorf("sheet %s: %w", Quote(t.Sheet), LimitError{maxCells, "cells under its headers, empty ones included"})
+		}
 	}
 	return t, nil
 }

@@ -21,11 +21,17 @@ func (w *Workbook) walk(name string, start func(xml.StartElement) error, end fun
 		return err
 	}
 	defer part.Close()
-	decoder := xml.NewDecoder(part)
+	// The decoder holds a whole token in memory, so each may take only so much of the part.
+	allowance := &io.LimitedReader{R: part}
+	decoder := xml.NewDecoder(allowance)
 	var open []string
 	var text []byte
 	for started := false; ; {
+		allowance.N = maxElementBytes
 		token, err := decoder.RawToken()
+		if allowance.N == 0 || len(text) > maxElementBytes {
+			return LimitError{maxElementBytes >> 20, "MB in one cell or XML element"}
+		}
 		if errors.Is(err, io.EOF) && started && len(open) == 0 {
 			return nil
 		}
@@ -33,6 +39,9 @@ func (w *Workbook) walk(name string, start func(xml.StartElement) error, end fun
 		case xml.StartElement:
 			if open, started = append(open, t.Name.Local), true; len(open) > maxXMLDepth {
 				return fmt.Errorf("it nests deeper than the limit of %d", maxXMLDepth)
+			}
+			if w.elements++; w.elements > maxElements {
+				return LimitError{maxElements, "XML elements"}
 			}
 			if t.Name.Local == "c" || t.Name.Local == "si" {
 				text = text[:0]
@@ -69,7 +78,7 @@ func (w *Workbook) readStrings(part string) error {
 		if name == "si" {
 			w.strings = append(w.strings, unescape(string(text)))
 		}
-		if len(w.strings) > maxCells {
+		if len(w.strings) > maxWorkbookCells {
 			return errTooManyCells
 		}
 		return nil
@@ -78,7 +87,7 @@ func (w *Workbook) readStrings(part string) error {
 
 var (
 	escaped         = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
-	errTooManyCells = fmt.Errorf("the workbook has more than the limit of %d cells; split it", maxCells)
+	errTooManyCells = LimitError{maxWorkbookCells, "cells"}
 )
 
 // unescape restores the characters that XLSX writes as _x000D_.
@@ -109,11 +118,10 @@ type storedCell struct {
 
 func (w *Workbook) readSheet(part string) ([]Row, error) {
 	r := sheetReader{Workbook: w}
-	err := w.walk(part, r.start, r.end)
-	if err != nil && !errors.Is(err, errTooManyCells) {
-		err = damaged(err)
+	if err := w.walk(part, r.start, r.end); err != nil {
+		return nil, damaged(err)
 	}
-	return r.rows, err
+	return r.rows, nil
 }
 
 func (r *sheetReader) start(e xml.StartElement) error {
@@ -156,17 +164,25 @@ func (r *sheetReader) end(name string, text []byte) error {
 		}
 		return r.put(&r.row, r.column, cell)
 	case "row":
-		if r.row.filled() > 0 {
-			r.rows = append(r.rows, r.row)
+		if r.row.filled() == 0 {
+			return nil
 		}
+		if r.rowCount++; r.rowCount > maxWorkbookRows {
+			return LimitError{maxWorkbookRows, "rows"}
+		}
+		r.rows = append(r.rows, r.row)
 	}
 	return nil
 }
 
 func (r *sheetReader) put(row *Row, column int, cell Cell) error {
 	added := max(column+1-len(row.Cells), 0)
-	if r.cells += max(added, 1); r.cells > maxCells {
+	if r.cells += max(added, 1); r.cells > maxWorkbookCells {
 		return errTooManyCells
+	}
+	// A shared string is stored once, but whoever reads the cells pays for every use.
+	if r.textBytes += len(cell.Text); r.textBytes > MaxFileBytes {
+		return LimitError{MaxFileBytes >> 20, "MB of text"}
 	}
 	if column < 0 || column >= maxColumns {
 		return fmt.Errorf("a cell of row %d is outside the sheet", row.Number)

@@ -43,6 +43,8 @@ type Oracle struct {
 	mu     sync.Mutex
 	data   []byte
 	sheets []*sheet.Sheet
+	// refusal is why data could not be parsed. The runner asks again and again, and the same bytes fail the same way.
+	refusal error
 }
 
 // Open returns an oracle for the workbook, which need not exist yet.
@@ -67,10 +69,11 @@ func (o *Oracle) each(ctx context.Context, read func(*sheet.Sheet) error) error 
 	if err != nil {
 		return err
 	}
-	if o.sheets == nil || !bytes.Equal(data, o.data) {
-		o.data = data
-		o.sheets, err = o.parse(data)
+	if o.data == nil || !bytes.Equal(data, o.data) {
+		o.data, o.sheets = data, nil // frees the old sheets before the new are read
+		o.sheets, o.refusal = o.parse(data)
 	}
+	err = o.refusal
 	for i := 0; err == nil && i < len(o.sheets); i++ {
 		err = read(o.sheets[i])
 	}

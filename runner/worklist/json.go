@@ -14,10 +14,7 @@ import (
 	"github.com/countersign/countersign/internal/table"
 )
 
-const (
-	maxJSONDepth  = 64
-	maxJSONValues = 20_000_000
-)
+const maxJSONDepth = 64
 
 // A node is a JSON value. Unlike a map it keeps a name that occurs twice, and
 // unlike a float it keeps every digit.
@@ -31,12 +28,12 @@ func (n node) is(open json.Delim) bool { return n.token == open }
 
 type jsonParser struct {
 	*json.Decoder
-	values int
+	size *size
 }
 
 // parseJSON reads a sequence of values, which is one value or JSON Lines.
-func parseJSON(text string) ([]node, error) {
-	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text))}
+func (r *reader) parseJSON(text string) ([]node, error) {
+	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), size: &r.size}
 	p.UseNumber()
 	var values []node
 	for strings.TrimLeft(text[p.InputOffset():], " \t\r\n") != "" {
@@ -44,18 +41,26 @@ func parseJSON(text string) ([]node, error) {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, errors.New("the JSON stops in the middle of a value; export it again")
 		}
+		if isLimit(err) {
+			return nil, err
+		}
 		if err != nil {
 			line := 1 + strings.Count(text[:p.InputOffset()], "\n")
 			return nil, fmt.Errorf("line %d: not valid JSON: %w; correct it there", line, err)
 		}
-		values = append(values, n)
+		if values = append(values, n); len(values) > maxItems {
+			return nil, errTooManyItems
+		}
 	}
 	return values, nil
 }
 
 func (p *jsonParser) value(depth int) (n node, err error) {
-	if p.values++; depth > maxJSONDepth || p.values > maxJSONValues {
-		return n, fmt.Errorf("it passes the limit of %d levels of nesting or %d values", maxJSONDepth, maxJSONValues)
+	if depth > maxJSONDepth {
+		return n, fmt.Errorf("it passes the limit of %d levels of nesting", maxJSONDepth)
+	}
+	if p.size.parsed++; p.size.parsed > maxCells {
+		return n, table.LimitError{Limit: maxCells, Unit: "JSON values"}
 	}
 	if n.token, err = p.Token(); err != nil || !n.is('{') && !n.is('[') {
 		return n, err
@@ -73,7 +78,9 @@ func (p *jsonParser) value(depth int) (n node, err error) {
 		if err != nil {
 			return n, err
 		}
-		n.children = append(n.children, child)
+		if n.children = append(n.children, child); len(n.children) > maxItems {
+			return n, errTooManyItems
+		}
 	}
 	_, err = p.Token()
 	return n, err
@@ -84,7 +91,7 @@ func (r *reader) fromJSON(data []byte) ([]record, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := parseJSON(text)
+	values, err := r.parseJSON(text)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +101,10 @@ func (r *reader) fromJSON(data []byte) ([]record, error) {
 	if len(values) == 1 {
 		values = r.unwrap(values[0])
 	}
-	return fromObjects(values, r.spec.Fields, "item")
+	if err := r.size.addItems(len(values), r.spec.Fields); err != nil {
+		return nil, err
+	}
+	return r.fromObjects(values, r.spec.Fields, "item")
 }
 
 // unwrap returns the items of [...], of {"items": [...]}, or of a single item.
@@ -111,19 +121,26 @@ func (r *reader) unwrap(n node) []node {
 	return []node{n}
 }
 
-func listInCell(text string, field gate.Field, parent record) ([]record, error) {
-	values, err := parseJSON(text)
+func (r *reader) listInCell(text string, field gate.Field, parent record) ([]record, error) {
+	values, err := r.parseJSON(text)
+	if isLimit(err) {
+		return nil, err
+	}
 	if err != nil || len(values) != 1 || !values[0].is('[') {
 		return nil, fmt.Errorf(`%s is not a list; write it as JSON, such as [{"name": "value"}]`, table.Quote(text))
 	}
-	return fromObjects(values[0].children, field.Fields, entryUnit(parent, field))
+	return r.entries(values[0].children, field, parent)
 }
 
-func entryUnit(parent record, field gate.Field) string {
-	return parent.place() + ", " + header(field) + " entry"
+// entries reads the objects of a list field.
+func (r *reader) entries(objects []node, field gate.Field, parent record) ([]record, error) {
+	if err := r.size.addEntries(len(objects), field.Fields); err != nil {
+		return nil, err
+	}
+	return r.fromObjects(objects, field.Fields, parent.place()+", "+header(field)+" entry")
 }
 
-func fromObjects(objects []node, fields gate.Fields, unit string) ([]record, error) {
+func (r *reader) fromObjects(objects []node, fields gate.Fields, unit string) ([]record, error) {
 	records := make([]record, len(objects))
 	var positions []int
 	for i, object := range objects {
@@ -149,7 +166,7 @@ func fromObjects(objects []node, fields gate.Fields, unit string) ([]record, err
 			if rec.lists == nil {
 				rec.lists = map[int][]record{}
 			}
-			if rec.lists[j], err = fromObjects(value.children, field.Fields, entryUnit(rec, field)); err != nil {
+			if rec.lists[j], err = r.entries(value.children, field, rec); err != nil {
 				return nil, err
 			}
 		}

@@ -103,6 +103,9 @@ func (r *reader) fromTable(t *table.Table) ([]record, error) {
 				row.Number, t.Header.Number)
 		}
 	}
+	if err := r.size.addItems(len(t.Rows), fields); err != nil {
+		return nil, err
+	}
 	records := make([]record, len(t.Rows))
 	cells := make([]table.Cell, len(t.Rows)*len(fields))
 	for i, row := range t.Rows {

@@ -45,8 +45,8 @@ func (r *reader) convertList(field gate.Field, position int, records []record, r
 	var entries []record
 	counts := make([]int, len(records))
 	for i, rec := range records {
-		own, err := entriesOf(field, position, rec)
-		if err != nil && !r.report(rec, header(field), err) {
+		own, err := r.entriesOf(field, position, rec)
+		if err != nil && (!r.report(rec, header(field), err) || isLimit(err)) {
 			return
 		}
 		entries, counts[i] = append(entries, own...), len(own)
@@ -62,7 +62,7 @@ func (r *reader) convertList(field gate.Field, position int, records []record, r
 }
 
 // entriesOf returns a list's entries. A table holds them as JSON in one cell.
-func entriesOf(field gate.Field, position int, rec record) ([]record, error) {
+func (r *reader) entriesOf(field gate.Field, position int, rec record) ([]record, error) {
 	if entries, ok := rec.lists[position]; ok {
 		return entries, nil
 	}
@@ -70,7 +70,7 @@ func entriesOf(field gate.Field, position int, rec record) ([]record, error) {
 	case cell.Problem != "":
 		return nil, errors.New(cell.Problem)
 	case trim(cell.Text) != "":
-		return listInCell(cell.Text, field, rec)
+		return r.listInCell(cell.Text, field, rec)
 	case field.Optional:
 		return nil, nil
 	}

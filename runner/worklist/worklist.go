@@ -32,6 +32,7 @@ func Parse(name string, data []byte, spec gate.Items) ([]gate.Row, error) {
 		Encoding: spec.Format.Encoding, Delimiter: spec.Format.Delimiter,
 		DecimalMark: spec.Format.DecimalMark, DateOrder: spec.Format.DateOrder,
 		Sheet: spec.Format.Sheet, HeaderRow: spec.Format.HeaderRow, Prefix: "items.format.",
+		MaxRows: maxItems, MaxCells: maxCells,
 	}}
 	records, err := r.records(data)
 	if err != nil {
@@ -53,6 +54,7 @@ type reader struct {
 	spec     gate.Items
 	format   table.Format
 	problems []error
+	size     size
 }
 
 // A record is an item or an entry of a list, before its values are read.
