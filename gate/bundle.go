@@ -69,13 +69,13 @@ func LoadWorkflow(path string) (*Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseWorkflow(source, path, assets)
+	return parseWorkflow(source, path, assets, false)
 }
 
 // ParseWorkflow compiles a workflow from its text. Assets are keyed by their
 // paths, such as assets/save.png.
 func ParseWorkflow(source []byte, assets map[string][]byte) (*Workflow, error) {
-	return parseWorkflow(source, workflowFile, assets)
+	return parseWorkflow(source, workflowFile, assets, false)
 }
 
 func readAssets(dir string) (map[string][]byte, error) {
@@ -147,7 +147,7 @@ func OpenBundle(file []byte, identities ...age.Identity) (*Bundle, error) {
 	files := statement.Predicate.Files
 	source := files[workflowFile]
 	delete(files, workflowFile)
-	workflow, err := ParseWorkflow(source, files)
+	workflow, err := parseWorkflow(source, workflowFile, files, true)
 	if err != nil {
 		return nil, err
 	}

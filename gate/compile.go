@@ -9,6 +9,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"github.com/countersign/countersign/gate/internal/expr"
+	"github.com/countersign/countersign/gate/internal/strictyaml"
 	"github.com/countersign/countersign/internal/suggest"
 )
 
@@ -27,26 +28,38 @@ type compiler struct {
 	problems []error
 	// repeating is set within after steps that may run several times.
 	repeating bool
+	// sealed is set for the workflow of a bundle. It cannot be edited, so the limits on its size are waived.
+	sealed bool
 }
 
-func parseWorkflow(source []byte, file string, assets map[string][]byte) (*Workflow, error) {
+// maxNames limits the names that one step can see, since each new one copies them all.
+const maxNames = 200
+
+func parseWorkflow(source []byte, file string, assets map[string][]byte, sealed bool) (*Workflow, error) {
 	w := &Workflow{source: source, assets: assets}
-	root, err := decodeFile(file, source, w)
+	parse := strictyaml.Parse
+	if sealed {
+		parse = strictyaml.ParseSealed
+	}
+	root, err := decodeWith(parse, file, source, w)
 	if err != nil {
 		return nil, err
 	}
 	w.revision = revisionOf(root)
-	c := &compiler{workflow: w, ids: map[string]Position{}}
+	c := &compiler{workflow: w, ids: map[string]Position{}, sealed: sealed}
 	c.header()
 	if len(c.problems) == 0 {
 		scope, item := w.runNames()
+		if sealed {
+			scope.WaiveLimits()
+		}
 		perItem := &names{scope.With("item", item), map[string]string{}}
 		c.values(perItem, w.Items.Lock)
 		c.steps(perItem, w.Steps)
 		c.repeating = w.AfterHalt == "repeat"
 		c.steps(&names{scope.With("items", types.NewListType(item)), map[string]string{}}, w.After)
 	}
-	if err := errors.Join(c.problems...); err != nil {
+	if err := strictyaml.Join(c.problems); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -83,6 +96,9 @@ func (c *compiler) header() {
 }
 
 func (c *compiler) keyField(fields Fields, name, what string) {
+	if c.gaveUp() {
+		return
+	}
 	i := slices.Index(fields.names(), name)
 	if i < 0 {
 		c.fail(c.workflow.Items.At, "the key %q is not among the %s; %s", name, what, suggest.Instead(name, fields.names()))
@@ -109,7 +125,16 @@ func (c *compiler) fields(fields Fields) {
 	}
 }
 
+// gaveUp reports whether there are enough problems. The hint for each can be costly.
+func (c *compiler) gaveUp() bool {
+	n := len(c.problems)
+	return n > strictyaml.MaxProblems || n > 0 && errors.Is(c.problems[n-1], expr.ErrTooMuch)
+}
+
 func (c *compiler) expr(n *names, e *Expr) {
+	if c.gaveUp() {
+		return
+	}
 	if err := e.compile(n.scope); err != nil {
 		c.problems = append(c.problems, err)
 	}
@@ -142,7 +167,7 @@ func (c *compiler) values(n *names, root any) {
 }
 
 func (c *compiler) condition(n *names, condition *Condition) {
-	if condition == nil {
+	if condition == nil || c.gaveUp() {
 		return
 	}
 	if err := condition.compile(n.scope); err != nil {
@@ -168,6 +193,9 @@ func (c *compiler) bind(n *names, at Position, name string, t *types.Type, surfa
 		return n
 	case name == "response" || (n.scope.Has(name) && n.surfaces[name] == ""):
 		c.fail(at, "the name %q is taken; choose another", name)
+		return n
+	case len(n.surfaces) >= maxNames && !c.sealed:
+		c.fail(at, "%q passes the limit of %d names in reach of one step; use a name again, or split the workflow", name, maxNames)
 		return n
 	}
 	surfaces := maps.Clone(n.surfaces)

@@ -113,7 +113,9 @@ func (c *compiler) orderEffects(s *Step) {
 		}
 		placed[waiting[i].As] = true
 		ordered = append(ordered, waiting[i])
-		waiting = slices.Delete(waiting, i, i+1)
+		// Closing the gap from the front costs nothing in the usual case, where i is 0.
+		copy(waiting[1:], waiting[:i])
+		waiting = waiting[1:]
 	}
 	s.Effects = ordered
 }

@@ -68,7 +68,7 @@ func (e *Expr) compile(names *expr.Scope) error {
 			continue
 		}
 		if e.programs[i], err = names.Compile(part.Text); err != nil {
-			return e.at.Errorf("in ${%s}: %w", part.Text, err)
+			return e.at.Errorf("in ${%.500s}: %w", part.Text, err)
 		}
 		if len(e.parts) > 1 && !isSingleValue(e.programs[i].Type) {
 			return e.at.Errorf("${%s} is a %s, which cannot stand inside text; pick one value of it", part.Text, e.programs[i].Type)

@@ -38,7 +38,11 @@ func format() strictyaml.Format {
 }
 
 func decodeFile(file string, data []byte, out any) (*strictyaml.Node, error) {
-	root, err := strictyaml.Parse(file, data)
+	return decodeWith(strictyaml.Parse, file, data, out)
+}
+
+func decodeWith(parse func(string, []byte) (*strictyaml.Node, error), file string, data []byte, out any) (*strictyaml.Node, error) {
+	root, err := parse(file, data)
 	if err != nil {
 		return nil, err
 	}

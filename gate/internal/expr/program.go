@@ -42,6 +42,9 @@ func (s *Scope) Compile(source string) (*Program, error) {
 			return &Program{Type: t, Uses: []Use{{m[1], m[2]}}, direct: true}, nil
 		}
 	}
+	if err := s.budget.spend(source); err != nil {
+		return nil, err
+	}
 	env, err := s.environment()
 	if err != nil {
 		return nil, err
@@ -49,6 +52,9 @@ func (s *Scope) Compile(source string) (*Program, error) {
 	parsed, issues := env.Parse(exactLiterals(source))
 	if issues.Err() != nil {
 		return nil, s.explain(issues)
+	}
+	if err := s.checkTypeSize(parsed.NativeRep().Expr()); err != nil {
+		return nil, err
 	}
 	factory := ast.NewExprFactory()
 	visit(parsed, func(e ast.Expr) {
@@ -128,6 +134,9 @@ func (s *Scope) explain(issues *cel.Issues) error {
 	}
 	if strings.Contains(message, "no matching overload") {
 		return fmt.Errorf("%s; a record's columns are text until cast with decimal(), int() or date(), and string() makes text", message)
+	}
+	if strings.Contains(message, "recursion") || strings.Contains(message, "exceeds limit") {
+		return fmt.Errorf("%s; write a shorter expression, with less nesting", message)
 	}
 	return errors.New(message)
 }

@@ -21,18 +21,19 @@ type Scope struct {
 	names   map[string]*types.Type
 	objects map[string]map[string]*types.Type
 	env     *cel.Env
+	budget  *budget
 }
 
 // NewScope returns a scope with no names.
 func NewScope() *Scope {
-	return &Scope{names: map[string]*types.Type{}, objects: map[string]map[string]*types.Type{}}
+	return &Scope{names: map[string]*types.Type{}, objects: map[string]map[string]*types.Type{}, budget: &budget{}}
 }
 
 // With returns a scope with one more name.
 func (s *Scope) With(name string, t *types.Type) *Scope {
 	names := maps.Clone(s.names)
 	names[name] = t
-	return &Scope{names: names, objects: s.objects}
+	return &Scope{names: names, objects: s.objects, budget: s.budget}
 }
 
 // Has reports whether the name is taken.

@@ -15,6 +15,7 @@ type Part struct {
 // Split cuts a template into parts. $${ stands for a literal ${.
 func Split(template string) ([]Part, error) {
 	var parts []Part
+	var cut cutter
 	for template != "" {
 		before, rest, found := strings.Cut(template, "${")
 		if found && strings.HasSuffix(before, "$") {
@@ -27,7 +28,7 @@ func Split(template string) ([]Part, error) {
 		if !found {
 			break
 		}
-		end := closingBrace(rest)
+		end := cut.closingBrace(rest)
 		if end < 0 {
 			return nil, errors.New("a ${ is never closed; add the }, or write $${ for the characters themselves")
 		}
@@ -39,21 +40,33 @@ func Split(template string) ([]Part, error) {
 const stringLiteral = `\b[rR]"[^"]*"|\b[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`
 
 var (
-	braces   = regexp.MustCompile(stringLiteral + `|[{}]`)
+	braces   = regexp.MustCompile(stringLiteral + `|[{}"']`)
 	literals = regexp.MustCompile(stringLiteral + `|\b\d+\.\d+\b`)
 )
 
-func closingBrace(source string) int {
-	depth := 0
-	for _, at := range braces.FindAllStringIndex(source, -1) {
-		switch source[at[0]] {
-		case '{':
+// A cutter counts the quotes that are never closed. Each takes a search to the
+// end of the template, and no valid expression has many.
+type cutter struct{ strayQuotes int }
+
+const maxStrayQuotes = 10
+
+func (c *cutter) closingBrace(source string) int {
+	for depth, from := 0, 0; c.strayQuotes <= maxStrayQuotes; {
+		at := braces.FindStringIndex(source[from:])
+		if at == nil {
+			break
+		}
+		switch source[from+at[0] : from+at[1]] {
+		case `"`, `'`:
+			c.strayQuotes++
+		case "{":
 			depth++
-		case '}':
+		case "}":
 			if depth--; depth < 0 {
-				return at[0]
+				return from + at[0]
 			}
 		}
+		from += at[1]
 	}
 	return -1
 }

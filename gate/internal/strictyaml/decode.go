@@ -71,11 +71,22 @@ func fieldWith(t reflect.Type, option string) (field, bool) {
 	return field{}, false
 }
 
-// Decode fills the struct that out points to, and reports every problem.
+// Decode fills the struct that out points to, and reports the first problems.
 func (f Format) Decode(n *Node, out any) error {
 	d := decoder{format: f}
 	d.value(n, reflect.ValueOf(out).Elem(), "the file")
-	return errors.Join(d.problems...)
+	return Join(d.problems)
+}
+
+// MaxProblems is how many problems of one file are worth finding.
+const MaxProblems = 100
+
+// Join makes one error of the first problems.
+func Join(problems []error) error {
+	if len(problems) > MaxProblems {
+		problems = append(problems[:MaxProblems:MaxProblems], errors.New("there are more problems; correct these first"))
+	}
+	return errors.Join(problems...)
 }
 
 type decoder struct {
@@ -88,6 +99,9 @@ func (d *decoder) fail(n *Node, format string, args ...any) {
 }
 
 func (d *decoder) value(n *Node, v reflect.Value, name string) {
+	if len(d.problems) > MaxProblems {
+		return
+	}
 	if custom, ok := d.format[v.Type()]; ok {
 		if decoded, err := custom.Decode(n); err != nil {
 			d.problems = append(d.problems, err)
@@ -151,6 +165,9 @@ func (d *decoder) structure(n *Node, v reflect.Value, name string) {
 		if at := slices.IndexFunc(fields, func(f field) bool { return f.name == key.Text }); at >= 0 {
 			d.field(n.Values[i], v, fields[at])
 			continue
+		}
+		if len(d.problems) > MaxProblems {
+			return
 		}
 		var known []string
 		for _, f := range fields {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
@@ -23,6 +24,7 @@ const (
 	maxBytes = 4 << 20
 	maxNodes = 500_000 // after aliases are expanded
 	maxDepth = 100
+	maxText  = 16 << 20 // after aliases are expanded
 )
 
 // A Position is a line of a file.
@@ -61,20 +63,32 @@ type Node struct {
 }
 
 // Parse reads one YAML document in UTF-8, or in UTF-16 with a byte-order mark.
-func Parse(file string, data []byte) (*Node, error) {
+func Parse(file string, data []byte) (*Node, error) { return parse(file, data, false) }
+
+// ParseSealed is [Parse] for a file that was accepted once and cannot be edited.
+// It waives the limits that only keep a large file from being slow.
+func ParseSealed(file string, data []byte) (*Node, error) { return parse(file, data, true) }
+
+func parse(file string, data []byte, sealed bool) (*Node, error) {
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s: larger than %d MiB; split it", file, maxBytes>>20)
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB; split it", file, maxBytes>>20)
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(data) {
 		return nil, fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", file)
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	parsed, err := parser.ParseBytes([]byte(text), 0)
+	tokens := lexer.Tokenize(text)
+	if tokens.InvalidToken() == nil {
+		if err := checkShape(file, tokens, sealed); err != nil {
+			return nil, err
+		}
+	}
+	parsed, err := parser.Parse(tokens, 0)
 	if err != nil {
 		return nil, syntaxError(file, text, err)
 	}
-	c := converter{file: file, anchors: map[string]ast.Node{}}
+	c := converter{file: file, sealed: sealed, anchors: map[string]ast.Node{}}
 	var root *Node
 	for _, doc := range parsed.Docs {
 		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
@@ -110,17 +124,21 @@ func syntaxError(file, text string, err error) error {
 }
 
 type converter struct {
-	file    string
-	anchors map[string]ast.Node
-	nodes   int
+	file        string
+	anchors     map[string]ast.Node
+	sealed      bool
+	nodes, text int
 }
 
 func (c *converter) at(n ast.Node) Position { return Position{c.file, n.GetToken().Position.Line} }
 
 func (c *converter) convert(n ast.Node, depth int) (*Node, error) {
 	out := &Node{At: c.at(n)}
-	if c.nodes++; c.nodes > maxNodes || depth > maxDepth {
-		return nil, out.At.Errorf("too large or too deeply nested; is an alias inside its own anchor?")
+	switch c.nodes++; {
+	case depth > maxDepth:
+		return nil, tooDeep(out.At)
+	case c.nodes > maxNodes:
+		return nil, tooManyValues(out.At)
 	}
 	switch n := n.(type) {
 	case *ast.AnchorNode:
@@ -134,7 +152,7 @@ func (c *converter) convert(n ast.Node, depth int) (*Node, error) {
 		return c.convert(target, depth+1)
 	case *ast.TagNode:
 		if n.Start.Value != "!!str" {
-			return nil, out.At.Errorf("the tag %s is not supported; put quotes around text that starts with !", n.Start.Value)
+			return nil, unsupportedTag(out.At, n.Start.Value)
 		}
 		inner, err := c.convert(n.Value, depth+1)
 		if err == nil {
@@ -164,12 +182,16 @@ func (c *converter) convert(n ast.Node, depth int) (*Node, error) {
 		out.Kind, out.Text = Scalar, t.Value
 		out.Plain = t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType
 	}
+	if c.text += len(out.Text); c.text > maxText && !c.sealed {
+		return nil, out.At.Errorf("more than the limit of %d MiB of text, with aliases expanded; use fewer aliases of long text", maxText>>20)
+	}
 	return out, nil
 }
 
 func (c *converter) mapping(out *Node, pairs []*ast.MappingValueNode, depth int) (*Node, error) {
 	out.Kind = Map
 	var merged []*Node
+	given := make(map[string]bool, len(pairs))
 	for _, pair := range pairs {
 		value, err := c.convert(pair.Value, depth+1)
 		if err != nil {
@@ -189,9 +211,10 @@ func (c *converter) mapping(out *Node, pairs []*ast.MappingValueNode, depth int)
 			return nil, err
 		case key.Kind != Scalar:
 			return nil, key.At.Errorf("a key must be text; put quotes around it")
-		case out.Get(key.Text) != nil:
+		case given[key.Text]:
 			return nil, key.At.Errorf("%q is given twice; remove one", key.Text)
 		}
+		given[key.Text] = true
 		out.Keys, out.Values = append(out.Keys, key), append(out.Values, value)
 	}
 	for _, m := range merged {
@@ -199,7 +222,8 @@ func (c *converter) mapping(out *Node, pairs []*ast.MappingValueNode, depth int)
 			return nil, m.At.Errorf("<< can merge only keys and values")
 		}
 		for i, key := range m.Keys {
-			if out.Get(key.Text) == nil {
+			if !given[key.Text] {
+				given[key.Text] = true
 				out.Keys, out.Values = append(out.Keys, key), append(out.Values, m.Values[i])
 			}
 		}
@@ -223,8 +247,13 @@ func (n *Node) WriteCanonical(w io.Writer) {
 			v.WriteCanonical(w)
 		}
 	}
-	for _, key := range slices.SortedFunc(slices.Values(n.Keys), func(a, b *Node) int { return strings.Compare(a.Text, b.Text) }) {
-		key.WriteCanonical(w)
-		n.Get(key.Text).WriteCanonical(w)
+	order := make([]int, len(n.Keys))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return strings.Compare(n.Keys[a].Text, n.Keys[b].Text) })
+	for _, i := range order {
+		n.Keys[i].WriteCanonical(w)
+		n.Values[i].WriteCanonical(w)
 	}
 }
