@@ -54,7 +54,8 @@ func armNamed(name string) (arm, error) {
 	return pick("arm", name, []arm{
 		naiveArm(),
 		{name: Readback, settles: true, run: func(ctx context.Context, s *Stage, o armOptions) (armResult, error) {
-			return s.runWorkflow(readback.With(ctx), gate.Standard, o)
+			s.readback = readback.Set()
+			return s.runWorkflow(ctx, gate.Standard, o)
 		}},
 		{name: Governed, settles: true, audits: true, run: func(ctx context.Context, s *Stage, o armOptions) (armResult, error) {
 			return s.runWorkflow(ctx, gate.Standard, o)

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign/countersign/benchmark/internal/suite"
 	"github.com/countersign/countersign/fixtures"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/readback"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -38,6 +39,7 @@ type Stage struct {
 	timing     timing
 	attached   attachment
 	dispatches dispatchClock
+	readback   readback.Mark
 	// store is the deployment's store, as YAML, if that is not a file in dir.
 	store string
 	// standalone is set when no one else uses the lab.

@@ -50,7 +50,7 @@ func (s *Stage) withRunner(ctx context.Context, use func(*runner.Runner, *gate.D
 	if err != nil {
 		return err
 	}
-	r, err := runner.Open(ctx, d, runner.Options{Progress: func(e runner.Event) { s.dispatches.note(e, s.timing.timeout) }})
+	r, err := runner.Open(ctx, d, runner.Options{Readback: s.readback, Progress: func(e runner.Event) { s.dispatches.note(e, s.timing.timeout) }})
 	if err != nil {
 		return err
 	}

@@ -3,18 +3,31 @@ package runner
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"time"
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/fleet"
 )
 
-type (
-	// WorkerOptions adjust [Work]: Tiers, Parallel, RescueAfter, Listen, Log and Getenv.
-	WorkerOptions = fleet.Options
-	// A Status is how far a run has come.
-	Status = engine.Status
-)
+// WorkerOptions adjust [Work]. The zero WorkerOptions will do.
+type WorkerOptions struct {
+	// Tiers are those that this machine can act through; api by default.
+	Tiers []gate.Tier
+	// Parallel is how many items the worker runs at once; one by default.
+	Parallel int
+	// RescueAfter is how long an item may take before it is given to another
+	// worker; five minutes by default. Give every worker the same.
+	RescueAfter time.Duration
+	// Listen is where to serve /healthz and /metrics, as port or host:port.
+	// Without a host it is loopback. Nothing is served by default.
+	Listen string
+	// Log is slog.Default by default.
+	Log *slog.Logger
+	// Getenv gives secrets their values. It is os.Getenv by default.
+	Getenv func(string) string
+}
 
 // A Submission is a run that waits for workers.
 type Submission struct {
@@ -29,36 +42,36 @@ type Submission struct {
 // PostgreSQL. It returns a [*Refusal] if the gate refuses. After any error,
 // nothing was enqueued and the authorization is as it was.
 func (r *Runner) Submit(ctx context.Context, request Request) (*Submission, error) {
-	result, err := fleet.Submit(ctx, r.host, request)
+	result, err := fleet.Submit(ctx, r.site, request)
 	if err != nil {
-		return nil, r.host.Scrub(err)
+		return nil, r.site.ScrubError(err)
 	}
 	if result.Outcome == RejectedPolicy {
 		return nil, &Refusal{Failures: result.Failures}
 	}
-	return &Submission{result.Format, result.Run, len(result.Items), fleet.TiersOf(r.host.Deployment, request.Bundle.Workflow())}, nil
+	return &Submission{result.Format, result.Run, len(result.Items), fleet.TiersOf(r.site.Deployment, request.Bundle.Workflow())}, nil
 }
 
 // Work makes this process a worker for the deployment's submitted runs. Once ctx
 // is canceled it finishes the items that it has, and returns.
 func Work(ctx context.Context, d *gate.Deployment, options WorkerOptions) error {
-	return fleet.Work(ctx, d, options)
+	return fleet.Work(ctx, d, fleet.Options(options))
 }
 
 // Watch calls show with a run's status, at once and then whenever the journal
 // has grown, until show returns false or the run is over.
 func (r *Runner) Watch(ctx context.Context, run string, show func(Status) bool) error {
-	return r.host.Watch(ctx, run, show)
+	return r.site.ScrubError(r.site.Watch(ctx, run, show))
 }
 
 // Cancel stops a run, submitted or live: no further write goes out, and those in
 // flight are settled. If no worker is at a submitted run, Cancel closes it too.
 func (r *Runner) Cancel(ctx context.Context, run string) error {
-	err := r.host.Cancel(ctx, run)
+	err := engine.Cancel(ctx, r.site, run)
 	if err == nil {
-		if err = r.host.CloseCanceled(ctx, run); err != nil {
+		if err = engine.CloseCanceled(ctx, r.site, run); err != nil {
 			err = fmt.Errorf("run %s is canceled, but a worker will have to close it: %w", run, err)
 		}
 	}
-	return r.host.Scrub(err)
+	return r.site.ScrubError(err)
 }

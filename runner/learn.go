@@ -4,15 +4,13 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/runner/internal/engine"
+	"github.com/countersign/countersign/runner/internal/authoring"
 )
-
-// Learned is the answer of [Runner.Learn].
-type Learned = engine.Learned
 
 // Learn sends the writes of the first item to a test system, and proposes effects
 // for those that declare none. It needs a deployment with the demo profile, whose
 // store has never served another. After an error nothing was sent.
-func (r *Runner) Learn(ctx context.Context, w *gate.Workflow, inputs gate.Inputs) (*Learned, error) {
-	return r.host.Learn(ctx, w, inputs)
+func (r *Runner) Learn(ctx context.Context, w *gate.Workflow, inputs gate.Inputs) (_ *Learned, err error) {
+	defer r.scrub(&err)
+	return authoring.Learn(ctx, r.site, w, inputs)
 }

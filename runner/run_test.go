@@ -98,7 +98,8 @@ func TestWeakerRigorsAreFooledAndSaySo(t *testing.T) {
 	t.Run("readback", func(t *testing.T) {
 		w := newWorld(t)
 		w.on("book T2", w.also(collateral))
-		w.expect(w.runIn(readback.With(t.Context()), w.request()), runner.CompletedUnverified, runner.CompletedUnverified)
+		w.readback = readback.Set()
+		w.expect(w.run(), runner.CompletedUnverified, runner.CompletedUnverified)
 	})
 	t.Run("demo", func(t *testing.T) {
 		w := newWorld(t)

@@ -13,57 +13,91 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/readback"
+	"github.com/countersign/countersign/runner/internal/admission"
+	"github.com/countersign/countersign/runner/internal/authoring"
+	"github.com/countersign/countersign/runner/internal/connect"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/evidence"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store"
 )
 
 // ErrLive is wrapped by the error for a run that another process is working on.
 var ErrLive = store.ErrLive
 
-// A Runner is safe for concurrent use.
-type Runner struct{ host *engine.Host }
+// Options adjust a Runner. The zero Options will do.
+type Options struct {
+	// Getenv gives secrets their values. It is os.Getenv by default.
+	Getenv func(string) string
+	// Progress is told of each entry once it is journaled, one at a time. The
+	// run waits for it.
+	Progress func(Event)
+	// VisionOnly works every screen by screenshots, coordinates and keys alone.
+	VisionOnly bool
+	// Readback is for this module's benchmark, and no other program can set it.
+	Readback readback.Mark
+}
+
+// A Runner is safe for concurrent use. No error that it returns holds a secret.
+type Runner struct {
+	site  *site.Site
+	rigor journal.Rigor
+}
 
 // Open opens the deployment's store, and creates it if it is new.
 func Open(ctx context.Context, d *gate.Deployment, options Options) (*Runner, error) {
-	host, err := engine.Open(ctx, d, options)
+	s, err := site.Open(ctx, d, connect.Env{Getenv: options.Getenv, VisionOnly: options.VisionOnly}, options.Progress)
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{host}, nil
+	r := &Runner{site: s, rigor: journal.Governed}
+	if options.Readback == readback.Set() {
+		r.rigor = journal.Readback
+	}
+	return r, nil
 }
 
+// scrub is deferred by each method that returns an error.
+func (r *Runner) scrub(err *error) { *err = r.site.ScrubError(*err) }
+
 // Close closes the store.
-func (r *Runner) Close() error { return r.host.Close() }
+func (r *Runner) Close() error { return r.site.Close() }
 
 // OpenBundle is [gate.OpenBundle] with the deployment's own age identity.
 func (r *Runner) OpenBundle(file []byte) (*gate.Bundle, error) {
-	return gate.OpenBundle(file, r.host.Identities...)
+	return gate.OpenBundle(file, r.site.Identities...)
 }
 
 // StoreID returns the random identity that authorizations are bound to.
-func (r *Runner) StoreID(ctx context.Context) (string, error) {
-	facts, err := r.host.Store.Facts(ctx)
+func (r *Runner) StoreID(ctx context.Context) (_ string, err error) {
+	defer r.scrub(&err)
+	facts, err := r.site.Store.Facts(ctx)
 	return facts.ID, err
 }
 
 // Reidentify gives the store a new identity, which voids every authorization
 // signed so far. A store that was copied or restored needs one, because it has
 // forgotten the uses that came later.
-func (r *Runner) Reidentify(ctx context.Context) error { return r.host.Store.Reidentify(ctx) }
+func (r *Runner) Reidentify(ctx context.Context) (err error) {
+	defer r.scrub(&err)
+	return r.site.Store.Reidentify(ctx)
+}
 
 // Check admits a request, probes the oracles and makes a dry run. It sends
 // nothing and uses nothing up. The request may leave out its authorization and items.
-func (r *Runner) Check(ctx context.Context, request Request) (*Checked, error) {
-	return r.host.Check(ctx, request)
+func (r *Runner) Check(ctx context.Context, request Request) (_ *Checked, err error) {
+	defer r.scrub(&err)
+	return authoring.Check(ctx, r.site, request)
 }
 
 // Warnings lists what an approver should weigh before signing a request: keys
 // that are like others, and settings that limit what can be promised. It reads
 // the store, and no other system.
-func (r *Runner) Warnings(ctx context.Context, request Request) ([]string, error) {
-	return r.host.Warnings(ctx, request)
+func (r *Runner) Warnings(ctx context.Context, request Request) (_ []string, err error) {
+	defer r.scrub(&err)
+	return admission.Warnings(ctx, r.site, request)
 }
 
 // Run admits a request and runs it. A refusal is a Result, not an error.
@@ -72,96 +106,81 @@ func (r *Runner) Warnings(ctx context.Context, request Request) ([]string, error
 // With an error and no Result, nothing was sent and the authorization is
 // unused. With both, the store failed during the run, and the Result says what
 // is known.
-func (r *Runner) Run(ctx context.Context, request Request) (*Result, error) {
-	s, err := r.host.Start(ctx, request, journal.Run, r.host.Store.Create)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	if result := s.Result(); result.Outcome == RejectedPolicy {
-		return result, nil
-	}
-	err = s.Drive(ctx, request.Parallel)
-	return s.Result(), r.host.Scrub(err)
+func (r *Runner) Run(ctx context.Context, request Request) (_ *Result, err error) {
+	defer r.scrub(&err)
+	return engine.Run(ctx, r.site, request, r.rigor)
 }
 
 // Refuse records a run that is refused before it can be put as a request, as
 // when its bundle fails with [gate.ErrSeal].
-func (r *Runner) Refuse(ctx context.Context, failure gate.Failure) (*Result, error) {
-	s, err := r.host.Refuse(ctx, []gate.Failure{failure})
-	if err != nil {
-		return nil, err
-	}
-	return s.Result(), nil
+func (r *Runner) Refuse(ctx context.Context, failure gate.Failure) (_ *Result, err error) {
+	defer r.scrub(&err)
+	return engine.Refuse(ctx, r.site, []gate.Failure{failure})
 }
 
 // Resume finishes a run from the store alone, under its original authorization.
 // It sends again only what is proven absent, or what a decision says to.
 // It returns a [*Refusal], and changes nothing, if the run may not go on.
-func (r *Runner) Resume(ctx context.Context, run string, parallel int) (*Result, error) {
-	return r.recover(ctx, run, journal.Resume, func(s *engine.Session) error { return s.Resume(ctx, parallel) })
+func (r *Runner) Resume(ctx context.Context, run string, parallel int) (_ *Result, err error) {
+	defer r.scrub(&err)
+	return engine.Resume(ctx, r.site, run, parallel)
 }
 
 // Rollback undoes the confirmed writes of a run's unfinished items, latest
 // first, through their declared compensations.
-func (r *Runner) Rollback(ctx context.Context, run string) (*Result, error) {
-	return r.recover(ctx, run, journal.Rollback, func(s *engine.Session) error { return s.Rollback(ctx) })
-}
-
-// recover returns a Result with an error only if act got as far as the journal.
-func (r *Runner) recover(ctx context.Context, run string, purpose journal.Purpose, act func(*engine.Session) error) (*Result, error) {
-	s, err := r.host.Load(ctx, run, purpose)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	if err = r.host.Scrub(act(s)); err != nil && !s.Joined() {
-		return nil, err
-	}
-	return s.Result(), err
+func (r *Runner) Rollback(ctx context.Context, run string) (_ *Result, err error) {
+	defer r.scrub(&err)
+	return engine.Rollback(ctx, r.site, run)
 }
 
 // Doubts reads the systems again, and lists what a run cannot settle by itself.
 func (r *Runner) Doubts(ctx context.Context, run string) (*Doubts, error) {
-	return r.reconcile(ctx, run, func(s *engine.Session) error { return s.Refresh(ctx) })
+	return r.review(ctx, run, func(review *engine.Review) error { return review.Refresh(ctx) })
 }
 
 // Decide journals a decision from [gate.SignDecision], and returns the doubts
 // that remain. It returns a [*Refusal] for one that is not valid.
 func (r *Runner) Decide(ctx context.Context, run string, decision []byte) (*Doubts, error) {
-	return r.reconcile(ctx, run, func(s *engine.Session) error { return s.Decide(ctx, decision) })
+	return r.review(ctx, run, func(review *engine.Review) error { return review.Decide(ctx, decision) })
 }
 
-func (r *Runner) reconcile(ctx context.Context, run string, act func(*engine.Session) error) (*Doubts, error) {
-	s, err := r.host.Load(ctx, run, journal.Reconcile)
+func (r *Runner) review(ctx context.Context, run string, act func(*engine.Review) error) (_ *Doubts, err error) {
+	defer r.scrub(&err)
+	review, err := engine.OpenReview(ctx, r.site, run)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	if err := act(s); err != nil {
-		return nil, r.host.Scrub(err)
+	defer review.Close()
+	if err := act(review); err != nil {
+		return nil, err
 	}
-	return s.Doubts(ctx)
+	return review.Doubts(ctx)
 }
 
 // Audit checks that the effects of a run that has ended still hold, once each.
-func (r *Runner) Audit(ctx context.Context, run string) (*Recheck, error) {
-	return r.host.Recheck(ctx, run)
+func (r *Runner) Audit(ctx context.Context, run string) (_ *Recheck, err error) {
+	defer r.scrub(&err)
+	return engine.Recheck(ctx, r.site, run)
 }
 
 // Runs lists every run in the store, dead and refused ones included, newest first.
-func (r *Runner) Runs(ctx context.Context) ([]Summary, error) { return r.host.Runs(ctx) }
+func (r *Runner) Runs(ctx context.Context) (_ []Summary, err error) {
+	defer r.scrub(&err)
+	return r.site.Runs(ctx)
+}
 
 // Result returns a run's outcome, as if its journal went no further.
-func (r *Runner) Result(ctx context.Context, run string) (*Result, error) {
-	return r.host.Result(ctx, run)
+func (r *Runner) Result(ctx context.Context, run string) (_ *Result, err error) {
+	defer r.scrub(&err)
+	return r.site.Result(ctx, run)
 }
 
 // Export writes a run's result, journal, report and signed receipt to a folder.
 // It wraps [ErrLive] for a run that has neither ended nor died.
 // Another run's evidence in that folder is first moved to earlier/RUN.
-func (r *Runner) Export(ctx context.Context, run, dir string) error {
-	return evidence.Export(context.WithoutCancel(ctx), r.host, run, dir)
+func (r *Runner) Export(ctx context.Context, run, dir string) (err error) {
+	defer r.scrub(&err)
+	return evidence.Export(context.WithoutCancel(ctx), r.site, run, dir)
 }
 
 // Keys are a reviewer's own copies of public keys. Only Runner is required.

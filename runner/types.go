@@ -1,53 +1,51 @@
 package runner
 
-import (
-	"github.com/countersign/countersign/runner/internal/engine"
-	"github.com/countersign/countersign/runner/internal/evidence"
-	"github.com/countersign/countersign/runner/internal/journal"
-)
+import "github.com/countersign/countersign/runner/runtype"
 
-// What a Runner takes and gives. The JSON of each is what the command line prints.
+// What a Runner takes and gives. Package runtype documents each field.
 type (
-	// Options adjust a Runner: Getenv for secrets, and Progress for each journal entry.
-	Options = engine.Options
 	// An Event is one journal entry, as evidence shows it.
-	Event = engine.Event
-	// A Request asks for a run: Bundle, Inputs, Authorization, SkipDone and Parallel.
-	Request = engine.Request
+	Event = runtype.Event
+	// A Request asks for a run.
+	Request = runtype.Request
 	// A Result is the content of result.json.
-	Result = journal.Result
+	Result = runtype.Result
 	// An ItemResult is how one item ended.
-	ItemResult = journal.ItemResult
+	ItemResult = runtype.ItemResult
 	// Done is an item that was left out, because an earlier run verified it.
-	Done = journal.Done
+	Done = runtype.Done
 	// An Outcome is how an item or a run ended.
-	Outcome = journal.Outcome
+	Outcome = runtype.Outcome
 	// A Refusal is an error that lists why the gate will not go on with a run.
-	Refusal = engine.Refusal
+	Refusal = runtype.Refusal
 	// Checked is the answer of [Runner.Check].
-	Checked = engine.Checked
+	Checked = runtype.Checked
 	// A Summary is one run in the list of runs.
-	Summary = engine.Summary
+	Summary = runtype.Summary
 	// Doubts is what a run cannot settle by itself.
-	Doubts = engine.Doubts
+	Doubts = runtype.Doubts
 	// A Doubt is an unknown or conflicting write, or an unexplained change.
-	Doubt = engine.Doubt
+	Doubt = runtype.Doubt
 	// A Recheck is the answer of [Runner.Audit].
-	Recheck = engine.Recheck
+	Recheck = runtype.Recheck
+	// A Status is how far a run has come.
+	Status = runtype.Status
+	// Learned is the answer of [Runner.Learn].
+	Learned = runtype.Learned
 	// A Verification says what [Verify] found to be true.
-	Verification = evidence.Verification
+	Verification = runtype.Verification
 )
 
 // The outcomes. Verified is the only production success.
 const (
-	Verified               = journal.Verified
-	RejectedPolicy         = journal.RejectedPolicy
-	HaltedBeforeEffect     = journal.HaltedBeforeEffect
-	Canceled               = journal.CanceledOutcome
-	FailedPlatform         = journal.FailedPlatform
-	PartiallyCompleted     = journal.PartiallyCompleted
-	RolledBack             = journal.RolledBackOutcome
-	ReconciliationRequired = journal.ReconciliationRequired
-	CompletedUnverified    = journal.CompletedUnverified
-	NotStarted             = journal.NotStarted
+	Verified               = runtype.Verified
+	RejectedPolicy         = runtype.RejectedPolicy
+	HaltedBeforeEffect     = runtype.HaltedBeforeEffect
+	Canceled               = runtype.Canceled
+	FailedPlatform         = runtype.FailedPlatform
+	PartiallyCompleted     = runtype.PartiallyCompleted
+	RolledBack             = runtype.RolledBack
+	ReconciliationRequired = runtype.ReconciliationRequired
+	CompletedUnverified    = runtype.CompletedUnverified
+	NotStarted             = runtype.NotStarted
 )

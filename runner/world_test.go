@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/readback"
 	"github.com/countersign/countersign/runner"
 	"github.com/countersign/countersign/runner/worklist"
 )
@@ -109,6 +110,7 @@ type world struct {
 	server             *httptest.Server
 	author, controller ed25519.PrivateKey
 	progress           func(runner.Event)
+	readback           readback.Mark
 	params             gate.Row
 
 	mu     sync.Mutex
@@ -227,7 +229,7 @@ func (w *world) deployment() *gate.Deployment {
 
 // runner opens the deployment anew, as a new process would.
 func (w *world) runner() *runner.Runner {
-	r, err := runner.Open(w.Context(), w.deployment(), runner.Options{Progress: w.progress, Getenv: func(name string) string {
+	r, err := runner.Open(w.Context(), w.deployment(), runner.Options{Progress: w.progress, Readback: w.readback, Getenv: func(name string) string {
 		return map[string]string{"BANK_TOKEN": bankToken}[name]
 	}})
 	require.NoError(w, err)

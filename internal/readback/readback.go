@@ -1,13 +1,9 @@
-// Package readback marks a run that checks its declared records but never
-// audits. It is internal, so that only this module's benchmark can build one.
+// Package readback marks a runner whose runs check their declared records but
+// never audit. It is internal, so that only this module's benchmark can make one.
 package readback
 
-import "context"
+// A Mark is unset unless it comes from [Set]. Outside this package, no literal can set it.
+type Mark struct{ set bool }
 
-type key struct{}
-
-// With marks the runs started under ctx. At best they end COMPLETED_UNVERIFIED.
-func With(ctx context.Context) context.Context { return context.WithValue(ctx, key{}, true) }
-
-// In reports whether ctx carries the mark.
-func In(ctx context.Context) bool { return ctx.Value(key{}) != nil }
+// Set returns the mark. The runs of such a runner at best end COMPLETED_UNVERIFIED.
+func Set() Mark { return Mark{set: true} }

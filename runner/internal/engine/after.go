@@ -4,19 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/itemkey"
+	"github.com/countersign/countersign/runner/internal/admission"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/internal/walk"
 )
-
-// afterClaim is the right to run the after steps for an item that a run has
-// finished. Either that run takes it, or a later one that skips the item.
-func afterClaim(finishedBy, key string) store.Claim {
-	return store.Claim{Scope: "(after) " + finishedBy, Key: key}
-}
 
 // A round is what the after steps need before they take on items.
 type round struct {
@@ -82,15 +76,15 @@ func (s *Session) nextRound(ctx context.Context, keys []string) (r round, err er
 	}
 	claims := make([]store.Claim, len(keys))
 	for i, key := range keys {
-		if claims[i] = afterClaim(s.run, key); finishedBy[key] != "" {
-			claims[i] = afterClaim(finishedBy[key], key)
+		if claims[i] = admission.AfterClaim(s.run, key); finishedBy[key] != "" {
+			claims[i] = admission.AfterClaim(finishedBy[key], key)
 		}
 	}
-	conflict, err := s.host.Store.Conflicts(context.WithoutCancel(ctx), "", claims)
+	conflict, err := s.site.Store.Conflicts(context.WithoutCancel(ctx), "", claims)
 	if err != nil {
 		return r, err
 	}
-	holders, others := map[string]store.Claim{}, newEarlierRuns(s.host)
+	holders, others := map[string]store.Claim{}, admission.NewEarlierRuns(s.site)
 	for _, c := range conflict.Held {
 		holders[itemkey.Appearance(c.Key)] = c
 	}
@@ -101,25 +95,15 @@ func (s *Session) nextRound(ctx context.Context, keys []string) (r round, err er
 		case s.run:
 			r.own++
 		default:
-			other, err := others.get(context.WithoutCancel(ctx), holder.Run)
+			covered, err := others.Covers(context.WithoutCancel(ctx), holder.Run, holder.Key)
 			if err != nil {
 				return r, err
 			}
-			if r.elsewhere = append(r.elsewhere, key); !other.covers(holder.Key) {
+			if r.elsewhere = append(r.elsewhere, key); !covered {
 				reason := fmt.Sprintf("run %s has begun these steps for %q; finish that run, then resume this one", holder.Run, key)
-				r.blocked = &stop{cause: journal.ByHalt, reason: reason}
+				r.blocked = &walk.Stop{Cause: journal.ByHalt, Reason: reason}
 			}
 		}
 	}
 	return r, nil
-}
-
-// afterScope returns what the latest round of the after steps sees, and whether it has any item.
-func (s *Session) afterScope() (scope gate.Scope, hasItems bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w := s.bundle.Workflow()
-	all := gate.Inputs{Params: s.inputs.Params, Items: slices.Concat(s.carried, s.inputs.Items)}
-	items := slices.DeleteFunc(slices.Clone(all.Items), func(item gate.Row) bool { return !s.state.InRound(w.Items.KeyOf(item)) })
-	return w.NewAfterScope(s.run, all, items, s.state.After.Round), len(items) > 0
 }

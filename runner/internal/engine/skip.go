@@ -7,90 +7,83 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/internal/itemkey"
 	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/audit"
+	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
-	"github.com/countersign/countersign/runner/internal/watch"
+	"github.com/countersign/countersign/runner/internal/walk"
 )
 
-func skips(step *gate.Step) bool { return step.IfDone == "skip" || step.IfDone == "share" }
-
-func alreadyDone() error {
-	return halt("the write's effects already hold", "someone has done it before; if that is fine, give the step if_done: skip")
-}
-
-func doneForAnother(whom string) error {
-	return halt("the write's effects already hold, but for other work", "they are also those of %s; name a column in where that tells "+
-		"the two apart or, if one record is meant to serve both, give the step if_done: share", whom)
-}
-
-// skip passes over a write whose effects hold, if the step allows that.
-func (s *Session) skip(ctx context.Context, at place, effects plan, identity []journal.Found, done []journal.Observed) error {
-	for {
-		claims, rival, err := s.insertClaims(ctx, at, effects)
-		if err != nil {
-			return err
+// skip passes over a write whose effects hold. Unless the step shares them, they
+// may not be those of other work.
+func (w *writer) skip(ctx context.Context, at walk.Place, effects effect.Plan, identity []journal.Found, done []journal.Observed) error {
+	_, err := w.recordClaiming(ctx, at, effects, func(rivalRun string) (*draft, error) {
+		if whom := w.rivalInRun(at, done); whom != "" && at.Step.IfDone == "skip" {
+			return nil, effect.DoneForAnother(whom)
+		} else if rivalRun != "" {
+			return nil, effect.DoneForAnother("another item, in run " + rivalRun)
 		}
-		_, err = s.record(ctx, func() (*draft, error) {
-			if at.step.IfDone == "skip" {
-				if whom := s.rivalInRun(at, done); whom != "" {
-					return nil, doneForAnother(whom)
-				} else if rival != "" {
-					return nil, doneForAnother("another item, in run " + rival)
-				}
-			}
-			return &draft{
-				Entry:  journal.Entry{Kind: journal.Skipped, Item: at.item, Step: at.path},
-				values: journal.Values{Found: identity, Observed: done},
-				with:   store.Change{Claim: claims},
-			}, s.holds(at.item)
-		})
-		if !errors.As(err, new(*store.Conflict)) {
-			return err
-		}
-	}
+		skipped := journal.Entry{Kind: journal.Skipped, Item: at.Item, Step: at.Path}
+		return &draft{Entry: skipped, values: journal.Values{Found: identity, Observed: done}}, w.log.holds(at.Item)
+	})
+	return err
 }
 
 // rivalInRun names another of the run's steps to which the effects may be owed.
-func (s *Session) rivalInRun(at place, done []journal.Observed) string {
-	name := func(item int, path string) string { return fmt.Sprintf("%s of %q", path, s.state.Item(item).Key) }
+func (w *writer) rivalInRun(at walk.Place, done []journal.Observed) string {
+	state := w.log.state
+	name := func(item int, path string) string { return fmt.Sprintf("%s of %q", path, state.Item(item).Key) }
 	for _, o := range done {
-		self := stake{item: at.item, path: at.path, round: s.state.After.Round}
-		if other, found := s.account.stakes.rival(self, o, s.systems.surfaces[o.Surface].Key); found {
-			return name(other.item, other.path)
+		if other, found := w.stakes.Rival(audit.Stake{Item: at.Item, Path: at.Path, Round: state.After.Round}, o); found {
+			return name(other.Item, other.Path)
 		}
-		for seq, w := range s.state.Open {
-			meets := func(p journal.Planned) bool {
-				return watch.Meets(journal.Change{Surface: o.Surface, After: o.Record}, p.Surface, p.Where)
-			}
-			if slices.ContainsFunc(s.account.writes[seq].planned, meets) {
-				return name(w.Item, w.Step)
-			}
+		if other := w.doubts.InFlight(state, journal.Change{Surface: o.Surface, After: o.Record}, 0); other != nil {
+			return name(other.Item, other.Step)
 		}
 	}
 	return ""
+}
+
+// recordClaiming journals an entry together with the step's claims on its inserts.
+func (w *writer) recordClaiming(ctx context.Context, at walk.Place, effects effect.Plan, build func(rivalRun string) (*draft, error)) (*journal.Entry, error) {
+	for {
+		claims, rival, err := w.insertClaims(ctx, at, effects)
+		if err != nil {
+			return nil, err
+		}
+		e, err := w.log.record(ctx, func() (*draft, error) {
+			d, err := build(rival)
+			if err == nil {
+				d.with.Claim = claims
+			}
+			return d, err
+		})
+		if !errors.As(err, new(*store.Conflict)) {
+			return e, err
+		}
+	}
 }
 
 // insertClaims tells runs apart as rivalInRun does steps. A step with if_done:
 // skip claims the where of each of its inserts, whether it sends or skips. Each
 // where has two places: once a second piece of work has taken one, neither can
 // know whose a record is. Rival names a run that holds a place for other work.
-func (s *Session) insertClaims(ctx context.Context, at place, effects plan) (claims []store.Claim, rival string, err error) {
-	if at.step.IfDone != "skip" || s.rigor == journal.Trusting {
+func (w *writer) insertClaims(ctx context.Context, at walk.Place, effects effect.Plan) (claims []store.Claim, rival string, err error) {
+	if at.Step.IfDone != "skip" || w.rigor == journal.Trusting {
 		return nil, "", nil
 	}
 	var places []store.Claim
-	work := s.workAt(at)
+	work := w.workAt(at)
 	for _, e := range effects {
 		first := store.Claim{Scope: "(insert) " + e.Surface, Key: digestOfTerms(e.Where), Values: work}
-		if e.Op == oracle.Insert && !e.late() && !slices.Contains(places, first) {
+		if e.Op == oracle.Insert && !e.IsLate() && !slices.Contains(places, first) {
 			places = append(places, first, store.Claim{Scope: first.Scope, Key: first.Key + "+", Values: work})
 		}
 	}
-	conflict, err := s.host.Store.Conflicts(context.WithoutCancel(ctx), "", places)
+	conflict, err := w.log.site.Store.Conflicts(context.WithoutCancel(ctx), "", places)
 	if err != nil {
 		return nil, "", err
 	}
@@ -124,15 +117,15 @@ func digestOfTerms(terms []oracle.Term) string {
 
 // workAt identifies a visit to a step across runs and revisions: by the item's
 // claim, or else the round of the after steps, and the turns of the loops around it.
-func (s *Session) workAt(at place) (work string) {
-	s.Inspect(func(state *journal.State) {
-		if o := state.Opening; at.item == journal.After {
+func (w *writer) workAt(at walk.Place) (work string) {
+	w.log.Inspect(func(state *journal.State) {
+		if o := state.Opening; at.Item == journal.After {
 			work = fmt.Sprint(o.Run, "\x00", state.After.Round)
 		} else {
-			work = o.Scope + "\x00" + itemkey.Appearance(state.Item(at.item).Key+o.KeySuffix)
+			work = o.Scope + "\x00" + itemkey.Appearance(state.Item(at.Item).Key+o.KeySuffix)
 		}
 	})
-	for _, part := range strings.Split(at.path, "[")[1:] {
+	for _, part := range strings.Split(at.Path, "[")[1:] {
 		turn, _, _ := strings.Cut(part, "]")
 		work += "\x00" + turn
 	}

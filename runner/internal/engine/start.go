@@ -5,36 +5,17 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/attest"
-	"github.com/countersign/countersign/internal/readback"
+	"github.com/countersign/countersign/runner/internal/admission"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/runtype"
 )
-
-// The names of a run's blobs. The first two are also files of its folder.
-const (
-	BundleBlob        = "bundle.json"
-	AuthorizationBlob = "authorization.json"
-	inputsBlob        = "inputs"
-	snapshotBlob      = "snapshot/%d"
-)
-
-// A Request asks for a run.
-type Request struct {
-	Bundle *gate.Bundle
-	Inputs gate.Inputs
-	// Authorization is the signed file, which only the demo profile can do without.
-	Authorization []byte
-	// SkipDone leaves out items that an earlier run verified with the same values.
-	SkipDone bool
-	// Parallel is how many items may run at once; one by default.
-	Parallel int
-}
 
 // A Creator stores a new run. It is the store's Create, or one that adds to its transaction.
 type Creator func(ctx context.Context, run store.Run, first store.Change) error
@@ -43,143 +24,130 @@ func newRunID() string {
 	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 }
 
-// Start admits a request, reads the opening snapshot and creates the run. If
-// the gate refuses, the session's result says so. After an error nothing is
-// used up. The caller closes the session.
-func (h *Host) Start(ctx context.Context, r Request, purpose journal.Purpose, create Creator) (*Session, error) {
-	a, err := h.admit(ctx, r)
+// A launch says how a run is to begin.
+type launch struct {
+	purpose journal.Purpose
+	access  systems.Access
+	rigor   journal.Rigor
+	create  Creator
+}
+
+// Run admits a request and runs it, with the given rigor unless the profile is
+// demo. A refusal is a result. With an error and no result, nothing is used up.
+func Run(ctx context.Context, h *site.Site, r runtype.Request, rigor journal.Rigor) (*journal.Result, error) {
+	return begin(ctx, h, r, launch{journal.Run, systems.ToAct, rigor, h.Store.Create}, func(s *Session) error { return s.Drive(ctx, r.Parallel) })
+}
+
+// Submit is Run that stops once the run is created, and leaves its items to workers.
+func Submit(ctx context.Context, h *site.Site, r runtype.Request, create Creator) (*journal.Result, error) {
+	return begin(ctx, h, r, launch{journal.Submit, systems.ToRead, journal.Governed, create}, func(*Session) error { return nil })
+}
+
+func begin(ctx context.Context, h *site.Site, r runtype.Request, how launch, then func(*Session) error) (*journal.Result, error) {
+	a, err := admission.Admit(ctx, h, r)
 	if err != nil {
 		return nil, err
 	}
-	if a.failures != nil {
-		return h.refuse(ctx, a)
+	if a.Failures != nil {
+		return refuse(ctx, h, a)
 	}
-	h.latestBundle.Store(r.Bundle)
-	s := h.newSession(newRunID(), purpose)
-	if err = s.open(ctx, a, create); err == nil {
-		return s, nil
+	if h.Deployment.Profile == gate.Demo {
+		how.rigor = journal.Trusting
 	}
-	s.Close()
+	s, err := open(ctx, h, a, how)
+	if err == nil {
+		defer s.Close()
+		err = then(s)
+		return s.Result(), err
+	}
 	if conflict, ok := errors.AsType[*store.Conflict](err); ok {
-		a.failures = failuresOf(conflict, "wait for that run to end, and try again")
-		return h.refuse(ctx, a)
+		a.Failures = admission.FailuresOf(conflict, "wait for that run to end, and try again")
+		return refuse(ctx, h, a)
 	}
 	// A rival that won the authorization may be why the systems were unreadable.
-	if again, _ := h.admit(ctx, r); again != nil && again.failures != nil {
-		return h.refuse(ctx, again)
+	if again, _ := admission.Admit(ctx, h, r); again != nil && again.Failures != nil {
+		return refuse(ctx, h, again)
 	}
-	return nil, h.Scrub(err)
+	return nil, err
 }
 
 // Refuse records a run that was refused before it had a bundle to admit.
-func (h *Host) Refuse(ctx context.Context, failures []gate.Failure) (*Session, error) {
+func Refuse(ctx context.Context, h *site.Site, failures []gate.Failure) (*journal.Result, error) {
 	facts, err := h.Store.Facts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return h.refuse(ctx, &admission{facts: facts, failures: failures})
+	return refuse(ctx, h, &admission.Admission{Facts: facts, Failures: failures})
 }
 
-func (h *Host) refuse(ctx context.Context, a *admission) (*Session, error) {
-	s := h.newSession(newRunID(), journal.Run)
+func refuse(ctx context.Context, h *site.Site, a *admission.Admission) (*journal.Result, error) {
+	workflow := &gate.Workflow{}
 	if a.Bundle != nil {
-		s.redactor = newRedactor(h, a.Bundle.Workflow(), a.remaining)
+		workflow = a.Bundle.Workflow()
 	}
-	d, err := s.opening(a)
+	log := newLog(h, newRunID(), journal.Run, h.For(workflow, a.Remaining))
+	d, err := opening(log, a, journal.Governed)
 	if err != nil {
 		return nil, err
 	}
-	d.Kind, d.Failures = journal.Refused, a.failures
-	return s, s.create(ctx, h.Store.Create, store.Run{ID: s.run}, d)
+	d.Kind, d.Failures = journal.Refused, a.Failures
+	if err := log.create(ctx, h.Store.Create, store.Run{ID: log.run}, d); err != nil {
+		return nil, err
+	}
+	return log.Result(), nil
 }
 
-func (s *Session) create(ctx context.Context, create Creator, run store.Run, d *draft) error {
-	if err := s.chain(d); err != nil {
-		return err
+// open reads the opening snapshot, and creates the run.
+func open(ctx context.Context, h *site.Site, a *admission.Admission, how launch) (*Session, error) {
+	sys, err := h.OpenSystems(ctx, a.Bundle.Workflow(), how.access)
+	if err != nil {
+		return nil, err
 	}
-	if err := create(context.WithoutCancel(ctx), run, d.with); err != nil {
-		return err
+	h.Expect(a.Bundle)
+	s := newSession(h, newWork(newRunID(), a.Bundle, a.Remaining, a.Carried), how.purpose, how.rigor, sys)
+	if err := createRun(ctx, s, a, how); err != nil {
+		s.Close()
+		return nil, err
 	}
-	return s.took(d)
+	return s, nil
 }
 
-func (s *Session) open(ctx context.Context, a *admission, create Creator) error {
-	h, rigor := s.host, journal.Governed
-	if h.Deployment.Profile == gate.Demo {
-		rigor = journal.Trusting
-	} else if readback.In(ctx) {
-		rigor = journal.Readback
-	}
-	sys, err := h.openSystems(ctx, a.Bundle.Workflow(), s.purpose != journal.Submit)
+func createRun(ctx context.Context, s *Session, a *admission.Admission, how launch) error {
+	h := s.site
+	d, err := opening(s.runLog, a, how.rigor)
 	if err != nil {
 		return err
 	}
-	s.equip(a.Bundle, a.remaining, a.carried, rigor, sys)
-	d, err := s.opening(a)
-	if err != nil {
-		return err
-	}
-	if a.done != nil {
+	if a.Done != nil {
 		// The authorization binds the whole worklist, so a resume needs all of it.
-		whole, err := json.Marshal(a.Inputs)
+		worklist, err := json.Marshal(a.Inputs)
 		if err != nil {
 			return err
 		}
-		if d.with.Blobs[inputsBlob], err = h.conceal(whole); err != nil {
+		if d.with.Blobs[site.InputsBlob], err = h.Conceal(worklist); err != nil {
 			return err
 		}
 	}
-	if err := s.snapshot(ctx, d); err != nil {
+	if err := s.auditor.begin(ctx, d); err != nil {
 		return err
 	}
-	warnings, err := h.inputWarnings(ctx, a.Request)
+	warnings, err := admission.InputWarnings(ctx, h, a.Request)
 	if err != nil {
 		return err
 	}
 	d.Opening.Warnings = append(d.Opening.Warnings, warnings...)
-	if s.release, err = h.Store.Hold(ctx, s.run); err != nil {
+	release, err := h.Store.Hold(ctx, s.run)
+	if err != nil {
 		return err
 	}
+	s.release = release
 	if ctx.Err() != nil {
 		return errors.New("canceled before the run began; nothing was sent, and the authorization is unused")
 	}
-	if a.auth != nil && !time.Now().Before(a.auth.Expires) {
+	if a.Auth != nil && !time.Now().Before(a.Auth.Expires) {
 		return errors.New("the authorization expired while the opening snapshot was read; ask for a new one")
 	}
-	d.with.Claim = a.claims
+	d.with.Claim = a.Claims
 	demo := h.Deployment.Profile == gate.Demo
-	return s.create(ctx, create, store.Run{ID: s.run, Nonce: a.nonce(), Production: !demo, Demo: demo}, d)
-}
-
-// snapshot reads the opening snapshot into the first entry.
-func (s *Session) snapshot(ctx context.Context, d *draft) (err error) {
-	if s.watch == nil {
-		return nil
-	}
-	began := time.Now()
-	poll(ctx, began.Add(min(s.host.Deployment.Settle.Deadline, 2*time.Second)), func() bool {
-		err = s.watch.Snapshot(ctx)
-		return err == nil
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w; nothing was sent, and the authorization is unused", s.host.Deployment.File(), err)
-	}
-	d.Audit = &journal.Audit{Took: time.Since(began)}
-	d.Audit.Records, _ = s.watch.Size()
-	d.Opening.Watched, d.Opening.Waivers = s.watch.Watched(), s.systems.waivers()
-	d.Opening.Warnings = mapped(s.systems.warnings(ctx, s.watch), s.host.scrub)
-	chunks, err := s.watch.Encode()
-	for i := 0; err == nil && i < len(chunks); i++ {
-		d.with.Blobs[fmt.Sprintf(snapshotBlob, i)], err = s.host.conceal(chunks[i])
-	}
-	d.Opening.Snapshot = digestOfChunks(chunks)
-	return err
-}
-
-func digestOfChunks(chunks [][]byte) string {
-	var digests []byte
-	for _, chunk := range chunks {
-		digests = append(digests, attest.Sum(chunk)...)
-	}
-	return attest.Sum(digests)
+	return s.create(ctx, how.create, store.Run{ID: s.run, Nonce: a.Nonce(), Production: !demo, Demo: demo}, d)
 }

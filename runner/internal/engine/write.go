@@ -10,194 +10,146 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/audit"
+	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/internal/walk"
 )
 
+// A writer takes each of a run's writes through its life. It is safe for concurrent use.
+type writer struct {
+	log     *runLog
+	systems *systems.Systems
+	rigor   journal.Rigor
+	auditor auditor
+	// These are under the log's lock.
+	doubts *audit.Doubts
+	stakes *audit.Stakes
+}
+
 // write is the life of a write. Undoes is set on a compensation.
-func (s *Session) write(ctx context.Context, at place, scope gate.Scope, undoes int) (gate.Scope, error) {
+func (w *writer) write(ctx context.Context, at walk.Place, scope gate.Scope, undoes int) (gate.Scope, error) {
 	// 1. Require.
-	identity, scope, err := lookUp(ctx, s.readExplained(at), at.step, scope)
+	identity, scope, err := effect.LookUp(ctx, w.reader(at), at.Step, scope)
 	if err != nil {
 		return scope, err
 	}
 	// 2. Baseline.
-	effects, done, err := s.baseline(ctx, at, scope)
+	effects, done, err := w.baseline(ctx, at, scope)
 	if err != nil {
 		return scope, err
 	}
 	if done != nil {
 		// A compensation is never skipped: a rollback must not take credit for it.
-		if !skips(at.step) || undoes != 0 {
-			return scope, alreadyDone()
+		if !effect.Skips(at.Step) || undoes != 0 {
+			return scope, effect.AlreadyDone()
 		}
-		return bindObserved(scope, done), s.skip(ctx, at, effects, identity, done)
+		return effect.BindObserved(scope, done), w.skip(ctx, at, effects, identity, done)
 	}
-	if s.mayHaveLanded(at) {
-		return scope, halt("an accepted change may be this very write, so it is not sent again", "have an approver abandon the item, and release it if it is still wanted")
-	}
-	action, err := s.systems.actuators[at.step].Prepare(at.step, scope)
+	action, err := w.systems.Prepare(at.Step, scope)
 	if err != nil {
-		return scope, halt("the action cannot be made", "%v", err)
+		return scope, walk.Halt("the action cannot be made", "%v", err)
 	}
-	if at.step.Audit == "before" {
-		if err := s.audit(ctx, at); err != nil {
+	if at.Step.Audit == "before" {
+		if err := w.auditor.audit(ctx, at, changed); err != nil {
 			return scope, err
 		}
 	}
 	// 3. Intend.
-	write, err := s.intend(ctx, at, undoes, effects, journal.Values{Action: action.Summary, Found: identity, Planned: effects.journaled()})
+	write, err := w.intend(ctx, at, undoes, effects, journal.Values{Action: action.Summary, Found: identity, Planned: effects.Journaled()})
 	if err != nil {
 		return scope, err
 	}
 	// 4. Dispatch, once. From here on, a cancellation waits for the verdict.
 	ctx = context.WithoutCancel(ctx)
 	report := action.Send(ctx)
-	if err := s.delivered(ctx, at, write, report); err != nil {
+	if err := w.delivered(ctx, at, write, report); err != nil {
 		return scope, err
 	}
 	// 5 and 6. Settle, audit, and journal the verdict.
-	seen := s.settle(ctx, effects, report, time.Now().Add(s.host.Deployment.Settle.Deadline))
-	return bindObserved(scope, seen.observed), s.conclude(ctx, at, write, seen)
+	seen := w.settle(ctx, effects, report, w.deadline())
+	return effect.BindObserved(scope, seen.observed), w.conclude(ctx, at, write, seen)
 }
 
-func (s *Session) baseline(ctx context.Context, at place, scope gate.Scope) (effects plan, done []journal.Observed, err error) {
-	if effects, err = makePlan(at.step, scope); err != nil || s.rigor == journal.Trusting {
+// deadline is how long a wait that begins now may last.
+func (w *writer) deadline() time.Time { return time.Now().Add(w.systems.Deployment.Settle.Deadline) }
+
+// reader returns the reader for lookups and baselines, which tries until the deadline.
+func (w *writer) reader(at walk.Place) effect.Finder {
+	return func(ctx context.Context, surface string, where []oracle.Term) (records []oracle.Record, err error) {
+		poll(ctx, w.deadline(), func() bool {
+			records, err = w.auditor.read(ctx, at, surface, where)
+			return !errors.Is(err, errInMotion) && !errors.As(err, new(unreadable))
+		})
+		switch {
+		case err == nil:
+			// Whatever stops the item may quote what was read.
+			w.log.learn(at.Item, journal.Found{Surface: surface, Where: where, Records: records})
+			return records, nil
+		case ctx.Err() != nil:
+			return nil, &walk.Stop{Cause: journal.ByCancel, Reason: "the run was canceled"}
+		case errors.Is(err, errInMotion):
+			reason := "a record of " + surface + " keeps changing; if items share it, give them the same items.lock"
+			return nil, &walk.Stop{Cause: journal.ByPlatform, Reason: reason}
+		case errors.As(err, new(unreadable)):
+			return nil, &walk.Stop{Cause: journal.ByPlatform, Reason: "a system could not be read", Detail: err.Error()}
+		}
+		return nil, err
+	}
+}
+
+// baseline plans the effects, and returns them as done if they all hold already.
+func (w *writer) baseline(ctx context.Context, at walk.Place, scope gate.Scope) (effects effect.Plan, done []journal.Observed, err error) {
+	if effects, err = effect.MakePlan(at.Step, scope); err != nil || w.rigor == journal.Trusting {
 		return effects, nil, err
 	}
-	done, err = s.systems.baseline(ctx, s.readExplained(at), effects)
+	done, err = effects.Baseline(ctx, w.systems, w.reader(at))
 	return effects, done, err
 }
 
-func (s *Session) mayHaveLanded(at place) (landed bool) {
-	s.Inspect(func(state *journal.State) {
-		landed = slices.Contains(state.Item(at.item).Marks, journal.Mark{Item: at.item, Step: at.path, Kind: journal.Landed})
-	})
-	return landed
-}
-
-// interruption says why no further write may go out, if that is so.
-func (s *Session) interruption(ctx context.Context) error {
-	switch {
-	case ctx.Err() != nil || s.state.Canceled:
-		return &stop{cause: journal.ByCancel, reason: "the run was canceled"}
-	case s.state.InDoubt():
-		return &stop{cause: journal.ByCancel, reason: "the run stopped, because something else is in doubt"}
-	}
-	return nil
-}
-
 // intend makes the intent durable, and returns its Seq. This is the fence: a
-// session that has lost its item, or a run in doubt, gets no further.
-func (s *Session) intend(ctx context.Context, at place, undoes int, effects plan, values journal.Values) (int, error) {
-	d := s.host.Deployment
-	for {
-		claims, _, err := s.insertClaims(ctx, at, effects)
-		if err != nil {
-			return 0, err
+// process that has lost its item, or a run in doubt, gets no further.
+func (w *writer) intend(ctx context.Context, at walk.Place, undoes int, effects effect.Plan, values journal.Values) (int, error) {
+	d := w.systems.Deployment
+	intent := journal.Entry{Kind: journal.Intent, Item: at.Item, Step: at.Path, Undoes: undoes, Tier: d.TierOf(at.Step), Target: d.TargetOf(at.Step).Name}
+	e, err := w.recordClaiming(ctx, at, effects, func(string) (*draft, error) {
+		if err := w.log.holds(at.Item); err != nil {
+			return nil, err
 		}
-		e, err := s.record(ctx, func() (*draft, error) {
-			intent := &draft{values: values, with: store.Change{Durable: true, Claim: claims}, Entry: journal.Entry{
-				Kind: journal.Intent, Item: at.item, Step: at.path, Undoes: undoes, Tier: d.TierOf(at.step), Target: d.TargetOf(at.step).Name,
-			}}
-			if err := s.holds(at.item); err != nil {
-				return nil, err
-			}
-			return intent, s.interruption(ctx)
-		})
-		if err == nil {
-			return e.Seq, nil
-		} else if !errors.As(err, new(*store.Conflict)) {
-			return 0, err
+		if slices.Contains(w.log.state.Item(at.Item).Marks, journal.Mark{Item: at.Item, Step: at.Path, Kind: journal.Landed}) {
+			return nil, walk.Halt("an accepted change may be this very write, so it is not sent again",
+				"have an approver abandon the item, and release it if it is still wanted")
 		}
+		return &draft{Entry: intent, values: values, with: store.Change{Durable: true}}, w.log.interruption(ctx)
+	})
+	if err != nil {
+		return 0, err
 	}
+	return e.Seq, nil
 }
 
-// delivered journals the tier's report. Even a session that has lost the item
+// delivered journals the tier's report. Even a process that has lost the item
 // does so, since only it knows.
-func (s *Session) delivered(ctx context.Context, at place, write int, report actuate.Report) error {
+func (w *writer) delivered(ctx context.Context, at walk.Place, write int, report actuate.Report) error {
 	d := draft{
-		Entry:  journal.Entry{Kind: journal.Delivered, Item: at.item, Step: at.path, Write: write, Delivery: report.Delivery},
+		Entry:  journal.Entry{Kind: journal.Delivered, Item: at.Item, Step: at.Path, Write: write, Delivery: report.Delivery},
 		values: journal.Values{Detail: report.Detail, Steps: report.Steps, Heals: report.Heals},
 	}
-	encrypted := s.host.recipients != nil
+	h := w.log.site
 	// Pixels cannot be masked, so a deployment that masks keeps them only encrypted.
-	if len(report.Images) > 0 && (encrypted || len(s.host.Deployment.Mask) == 0) {
+	if len(report.Images) > 0 && (h.Encrypts() || len(h.Deployment.Mask) == 0) {
 		d.with.Blobs = map[string][]byte{}
 		for _, shot := range report.Images {
-			data, err := s.host.conceal(shot.PNG)
+			data, err := h.Conceal(shot.PNG)
 			if err != nil {
 				return err
 			}
-			image := journal.Image{Name: shot.Name, Digest: attest.Sum(data), Encrypted: encrypted}
+			image := journal.Image{Name: shot.Name, Digest: attest.Sum(data), Encrypted: h.Encrypts()}
 			d.Images, d.with.Blobs[image.File()] = append(d.Images, image), data
 		}
 	}
-	_, err := s.record(ctx, func() (*draft, error) { return new(d), nil })
+	_, err := w.log.record(ctx, func() (*draft, error) { return new(d), nil })
 	return err
-}
-
-// readExplained returns the reader for steps 1 and 2. It gives only records
-// that the journal explains, and all of those: anything else is for an audit to judge.
-func (s *Session) readExplained(at place) finder {
-	return func(ctx context.Context, surface string, where []oracle.Term) (records []oracle.Record, err error) {
-		governed := s.watch != nil && !s.systems.surfaces[surface].Derived
-		read, complete := where, false
-		if governed {
-			if err := s.rely(ctx, at, surface, where); err != nil {
-				return nil, err
-			}
-			read, complete = s.watch.Checkable(surface, where)
-		}
-		poll(ctx, time.Now().Add(s.host.Deployment.Settle.Deadline), func() bool {
-			if records, err = s.systems.find(ctx, surface, read); err != nil {
-				err = &stop{cause: journal.ByPlatform, reason: "a system could not be read", detail: err.Error()}
-				return false
-			}
-			// Whatever stops the item may quote what was read.
-			s.Inspect(func(*journal.State) {
-				s.redactor.learn(at.item, journal.Values{Found: []journal.Found{{Surface: surface, Where: where, Records: records}}})
-			})
-			if governed {
-				err = s.explain(ctx, at, func() bool {
-					return s.watch.Explains(surface, records) && (!complete || !s.watch.Lacks(surface, read, len(records)))
-				})
-			}
-			return !errors.Is(err, errInMotion)
-		})
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return nil, &stop{cause: journal.ByCancel, reason: "the run was canceled"}
-		case errors.Is(err, errInMotion):
-			return nil, &stop{cause: journal.ByPlatform, reason: "a record of " + surface + " keeps changing; if items share it, give them the same items.lock"}
-		}
-		return slices.DeleteFunc(records, func(r oracle.Record) bool { return !oracle.Matches(r, where) }), err
-	}
-}
-
-var errInMotion = errors.New("the record is being written")
-
-func (s *Session) explain(ctx context.Context, at place, explained func() bool) error {
-	if explained() {
-		return nil
-	}
-	if err := s.CatchUp(ctx); err != nil || explained() {
-		return err
-	}
-	if err := s.audit(ctx, at); err != nil || explained() {
-		return err
-	}
-	return errInMotion
-}
-
-// poll calls try until it is done. The last call starts after the deadline, so
-// that a slow machine never turns a write that landed in time into a doubt.
-func poll(ctx context.Context, deadline time.Time, try func() (done bool)) {
-	for wait := time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
-		last := !time.Now().Before(deadline)
-		if try() || last || ctx.Err() != nil {
-			return
-		}
-		time.Sleep(min(wait, time.Until(deadline)))
-	}
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/internal/durable"
-	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store"
 	"github.com/countersign/countersign/runner/report"
 )
@@ -61,7 +61,7 @@ func (f folder) put(name string, data []byte) error {
 // Export writes a run's folder from the store. The receipt comes last, so a
 // folder that was cut short does not verify. A run that goes on is refused with
 // store.ErrLive, before the folder is touched.
-func Export(ctx context.Context, h *engine.Host, run, dir string) error {
+func Export(ctx context.Context, h *site.Site, run, dir string) error {
 	key, err := h.Key()
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func Export(ctx context.Context, h *engine.Host, run, dir string) error {
 }
 
 // copyJournal stops at the line last, since a resume may have begun to add more.
-func copyJournal(ctx context.Context, h *engine.Host, run string, last int, w io.Writer) error {
+func copyJournal(ctx context.Context, h *site.Site, run string, last int, w io.Writer) error {
 	return h.Store.Lines(ctx, run, 0, func(line store.Line) (err error) {
 		if line.Seq <= last {
 			_, err = w.Write(append(line.Text, '\n'))
@@ -131,10 +131,10 @@ func filesOf(e *journal.Entry) map[string]string {
 		files[image.File()] = image.Digest
 	}
 	if o := e.Opening; o != nil && o.Bundle != "" {
-		files[engine.BundleBlob] = ""
+		files[site.BundleBlob] = ""
 	}
 	if o := e.Opening; o != nil && o.Authorization != "" {
-		files[engine.AuthorizationBlob] = o.Authorization
+		files[site.AuthorizationBlob] = o.Authorization
 	}
 	return files
 }

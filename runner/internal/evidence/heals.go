@@ -8,9 +8,9 @@ import (
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/agefile"
-	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/healpatch"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 )
 
 // putHeals writes the heals folder from the files that are there already.
@@ -38,7 +38,7 @@ func (f folder) putHeals(delivered []*journal.Entry, outcome journal.Outcome) er
 	if len(heals) == 0 {
 		return nil
 	}
-	sealed, err := os.ReadFile(filepath.Join(f.dir, engine.BundleBlob))
+	sealed, err := os.ReadFile(filepath.Join(f.dir, site.BundleBlob))
 	if err != nil || agefile.Is(sealed) {
 		return err
 	}

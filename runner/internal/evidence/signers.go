@@ -8,8 +8,8 @@ import (
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/agefile"
-	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 )
 
 // checkSigner compares the key that signed a file with the one that the journal
@@ -27,7 +27,7 @@ func (v *verifier) checkSigner(file string, signer ed25519.PublicKey, named *gat
 }
 
 func (v *verifier) checkBundle(o *journal.Opening) *gate.Bundle {
-	data, err := fs.ReadFile(v.folder, engine.BundleBlob)
+	data, err := fs.ReadFile(v.folder, site.BundleBlob)
 	if err != nil {
 		return nil // checkFiles has said so
 	}
@@ -37,18 +37,18 @@ func (v *verifier) checkBundle(o *journal.Opening) *gate.Bundle {
 	}
 	bundle, err := gate.OpenBundle(data, v.keys.Identities...)
 	if err != nil {
-		v.fail(engine.BundleBlob, "%w", err)
+		v.fail(site.BundleBlob, "%w", err)
 		return nil
 	}
 	if bundle.Digest() != o.Bundle {
-		v.fail(engine.BundleBlob, "it is not the bundle that the journal names")
+		v.fail(site.BundleBlob, "it is not the bundle that the journal names")
 	}
-	v.checkSigner(engine.BundleBlob, bundle.Sealer(), o.Sealer, v.keys.Sealers, "sealer")
+	v.checkSigner(site.BundleBlob, bundle.Sealer(), o.Sealer, v.keys.Sealers, "sealer")
 	return bundle
 }
 
 func (v *verifier) checkAuthorization(e *journal.Entry, bundle *gate.Bundle) {
-	const file = engine.AuthorizationBlob
+	const file = site.AuthorizationBlob
 	o := e.Opening
 	if o.Authorization == "" {
 		if o.Rigor != journal.Trusting || len(v.keys.Approvers) > 0 {

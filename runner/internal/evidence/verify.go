@@ -17,6 +17,7 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/runtype"
 )
 
 // Keys are a reviewer's own copies of keys.
@@ -24,19 +25,6 @@ type Keys struct {
 	Runner             ed25519.PublicKey
 	Sealers, Approvers []ed25519.PublicKey
 	Identities         []age.Identity
-}
-
-// A Verification says what was found to be true of a run's folder.
-type Verification struct {
-	Format    int             `json:"format"`
-	Verified  bool            `json:"verified"`
-	Run       string          `json:"run"`
-	Outcome   journal.Outcome `json:"outcome"`
-	Records   int             `json:"records"`
-	Files     int             `json:"files"`
-	Decisions int             `json:"decisions"`
-	// Unchecked says what rests on the runner's word alone, and how to check it.
-	Unchecked []string `json:"unchecked"`
 }
 
 type verifier struct {
@@ -52,7 +40,7 @@ func (v *verifier) fail(file, format string, args ...any) {
 }
 
 // Verify checks a run's folder, and names all that fails.
-func Verify(dir string, keys Keys) (*Verification, error) {
+func Verify(dir string, keys Keys) (*runtype.Verification, error) {
 	v := &verifier{folder: os.DirFS(dir), keys: keys, unchecked: []string{}}
 	data, err := fs.ReadFile(v.folder, receiptFile)
 	if err != nil {
@@ -73,7 +61,10 @@ func Verify(dir string, keys Keys) (*Verification, error) {
 		return nil, err
 	}
 	r := v.receipt.Predicate
-	return &Verification{journal.Format, true, r.Run, r.Outcome, r.Records, len(v.receipt.Subjects), len(state.Decisions), v.unchecked}, nil
+	return &runtype.Verification{
+		Format: journal.Format, Verified: true, Run: r.Run, Outcome: r.Outcome,
+		Records: r.Records, Files: len(v.receipt.Subjects), Decisions: len(state.Decisions), Unchecked: v.unchecked,
+	}, nil
 }
 
 func (v *verifier) checkFiles() {

@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/runtype"
 )
 
 // A monitor is what a worker tells its operator: logs, metrics and health.
@@ -52,7 +52,7 @@ func newMonitor(log *slog.Logger) *monitor {
 	return m
 }
 
-func (m *monitor) journaled(e engine.Event) {
+func (m *monitor) journaled(e runtype.Event) {
 	switch journal.Kind(e.Kind) {
 	case journal.Joined:
 		m.log.Info("run joined", "run", e.Run)

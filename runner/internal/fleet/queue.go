@@ -20,22 +20,24 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store"
 	"github.com/countersign/countersign/runner/internal/store/postgres"
+	"github.com/countersign/countersign/runner/runtype"
 )
 
-// A job is a lane of items, to be done in order. With no items it is the run's
+// A lane is a lane of items, to be done in order. With no items it is the run's
 // last job: its after steps and closing audit.
-type job struct {
+type lane struct {
 	Run   string `json:"run"`
 	Items []int  `json:"items,omitempty"`
 }
 
 // Kind carries the version of the job's format.
-func (job) Kind() string { return "countersign_lane_1" }
+func (lane) Kind() string { return "countersign_lane_1" }
 
 // InsertOpts keeps River from ever discarding a job, which would leave its run open.
-func (job) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: math.MaxInt16} }
+func (lane) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: math.MaxInt16} }
 
 func allTiers() []gate.Tier { return []gate.Tier{gate.API, gate.GUI, gate.Desktop} }
 
@@ -77,8 +79,8 @@ func TiersOf(d *gate.Deployment, w *gate.Workflow) (tiers []gate.Tier) {
 	return tiers
 }
 
-// connect returns the host's store, with River's tables in it.
-func connect(ctx context.Context, host *engine.Host) (*postgres.Store, error) {
+// sharedStore returns the host's store, with River's tables in it.
+func sharedStore(ctx context.Context, host *site.Site) (*postgres.Store, error) {
 	shared, ok := host.Store.(*postgres.Store)
 	if !ok {
 		return nil, host.Deployment.Store.At.Errorf("workers need a store that they can share; give store a postgres:// address, or use countersign run --parallel")
@@ -109,8 +111,8 @@ func migrate(ctx context.Context, shared *postgres.Store) error {
 
 // Submit admits a request, and enqueues its items in the transaction that
 // consumes its authorization. The result names the run, or is a refusal.
-func Submit(ctx context.Context, host *engine.Host, request engine.Request) (*journal.Result, error) {
-	shared, err := connect(ctx, host)
+func Submit(ctx context.Context, host *site.Site, request runtype.Request) (*journal.Result, error) {
+	shared, err := sharedStore(ctx, host)
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +121,8 @@ func Submit(ctx context.Context, host *engine.Host, request engine.Request) (*jo
 		return nil, err
 	}
 	options := &river.InsertOpts{Queue: queueName(host.Deployment, TiersOf(host.Deployment, request.Bundle.Workflow()))}
-	session, err := host.Start(ctx, request, journal.Submit, func(ctx context.Context, run store.Run, first store.Change) error {
-		lanes, err := host.Lanes(request, first)
+	return engine.Submit(ctx, host, request, func(ctx context.Context, run store.Run, first store.Change) error {
+		lanes, err := engine.Lanes(request, first)
 		if err != nil {
 			return err
 		}
@@ -129,7 +131,7 @@ func Submit(ctx context.Context, host *engine.Host, request engine.Request) (*jo
 		}
 		jobs := make([]river.InsertManyParams, len(lanes))
 		for i, items := range lanes {
-			jobs[i] = river.InsertManyParams{Args: job{Run: run.ID, Items: items}, InsertOpts: options}
+			jobs[i] = river.InsertManyParams{Args: lane{Run: run.ID, Items: items}, InsertOpts: options}
 		}
 		return shared.OnCreate(func(ctx context.Context, tx pgx.Tx, _ string) error {
 			for batch := range slices.Chunk(jobs, 1000) {
@@ -140,9 +142,4 @@ func Submit(ctx context.Context, host *engine.Host, request engine.Request) (*jo
 			return nil
 		}).Create(ctx, run, first)
 	})
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	return session.Result(), nil
 }

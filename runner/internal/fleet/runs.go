@@ -2,11 +2,13 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 )
 
 // forgetAfter is how long a worker keeps a run for which it has had no job.
@@ -15,7 +17,7 @@ const forgetAfter = 5 * time.Minute
 // runs are a worker's sessions. Loading one verifies the bundle and the
 // authorization and opens the systems, so it is done once for each run.
 type runs struct {
-	host *engine.Host
+	host *site.Site
 	mu   sync.Mutex
 	byID map[string]*run
 }
@@ -34,7 +36,7 @@ type run struct {
 	busy sync.Map
 }
 
-func newRuns(host *engine.Host) *runs { return &runs{host: host, byID: map[string]*run{}} }
+func newRuns(host *site.Site) *runs { return &runs{host: host, byID: map[string]*run{}} }
 
 // enter returns a run to work on and then leave, or nil if it is over.
 func (rs *runs) enter(ctx context.Context, id string) (*run, error) {
@@ -53,11 +55,14 @@ func (rs *runs) enter(ctx context.Context, id string) (*run, error) {
 	return r, nil
 }
 
-func (r *run) load(ctx context.Context, host *engine.Host, id string) (loaded bool, err error) {
+func (r *run) load(ctx context.Context, host *site.Site, id string) (loaded bool, err error) {
 	r.loading.Lock()
 	defer r.loading.Unlock()
 	if r.Session == nil && !r.over {
-		r.Session, err = host.Load(ctx, id, journal.Work)
+		r.Session, err = engine.Load(ctx, host, id, journal.Work)
+		if errors.Is(err, engine.ErrOver) {
+			r.over, err = true, nil
+		}
 	}
 	return r.Session != nil, err
 }
@@ -81,7 +86,7 @@ func (rs *runs) tidy(ctx context.Context) {
 		if time.Since(r.lastUsed) > forgetAfter {
 			r.close()
 			delete(rs.byID, id)
-		} else if r.Session != nil && r.CatchUp(ctx) == nil && !r.is(engine.WithWorkers) {
+		} else if r.Session != nil && r.CatchUp(ctx) == nil && !r.is((*journal.State).WithWorkers) {
 			r.close()
 			r.over = true
 		}
@@ -122,7 +127,7 @@ func (r *run) is(test func(*journal.State) bool) (holds bool) {
 func (r *run) ended(number int) bool {
 	return r.is(func(state *journal.State) bool {
 		item := state.Item(number)
-		if number < 1 || item == nil || !engine.WithWorkers(state) {
+		if number < 1 || item == nil || !state.WithWorkers() {
 			return true
 		}
 		return item.Phase > journal.Running || item.Phase == journal.Waiting && (state.Halted || state.Canceled)

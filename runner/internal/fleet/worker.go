@@ -14,36 +14,31 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/connect"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store/postgres"
+	"github.com/countersign/countersign/runner/runtype"
 )
 
-// Options adjust a worker. The zero Options will do.
+// Options are runner.WorkerOptions, which says what each means.
 type Options struct {
-	// Tiers are those that this machine can act through; api by default.
-	Tiers []gate.Tier
-	// Parallel is how many items the worker runs at once; one by default.
-	Parallel int
-	// RescueAfter is how long an item may take before it is given to another
-	// worker; five minutes by default. Give every worker the same.
+	Tiers       []gate.Tier
+	Parallel    int
 	RescueAfter time.Duration
-	// Listen is where to serve /healthz and /metrics, as port or host:port.
-	// Without a host it is loopback. Nothing is served by default.
-	Listen string
-	// Log is slog.Default by default.
-	Log *slog.Logger
-	// Getenv gives secrets their values. It is os.Getenv by default.
-	Getenv func(string) string
+	Listen      string
+	Log         *slog.Logger
+	Getenv      func(string) string
 }
 
 // retryPause is the wait before a job that could not go on is offered again.
 const retryPause = time.Second
 
 type worker struct {
-	river.WorkerDefaults[job]
+	river.WorkerDefaults[lane]
 	Options
-	host    *engine.Host
+	host    *site.Site
 	client  *river.Client[pgx.Tx]
 	runs    *runs
 	monitor *monitor
@@ -59,13 +54,13 @@ func Work(ctx context.Context, d *gate.Deployment, options Options) (err error) 
 		return err
 	}
 	w.slots, w.monitor = make(chan struct{}, w.Parallel), newMonitor(w.Log)
-	if w.host, err = engine.Open(ctx, d, engine.Options{Getenv: w.Getenv, Progress: w.monitor.journaled}); err != nil {
+	if w.host, err = site.Open(ctx, d, connect.Env{Getenv: w.Getenv}, w.monitor.journaled); err != nil {
 		return err
 	}
 	defer w.host.Close()
 	w.runs = newRuns(w.host)
 	defer w.runs.close()
-	return w.host.Scrub(w.serve(ctx))
+	return w.host.ScrubError(w.serve(ctx))
 }
 
 func (o *Options) setDefaults() error {
@@ -85,7 +80,7 @@ func (o *Options) setDefaults() error {
 }
 
 func (w *worker) serve(ctx context.Context) error {
-	shared, err := connect(ctx, w.host)
+	shared, err := sharedStore(ctx, w.host)
 	if err != nil {
 		return err
 	}
@@ -129,10 +124,10 @@ func (w *worker) serve(ctx context.Context) error {
 }
 
 // NextRetry implements river.Worker. River's own pauses grow to days.
-func (w *worker) NextRetry(*river.Job[job]) time.Time { return time.Now().Add(retryPause) }
+func (w *worker) NextRetry(*river.Job[lane]) time.Time { return time.Now().Add(retryPause) }
 
 // Work implements river.Worker.
-func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
+func (w *worker) Work(ctx context.Context, j *river.Job[lane]) error {
 	select {
 	case w.slots <- struct{}{}:
 		defer func() { <-w.slots }()
@@ -152,9 +147,9 @@ func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
 	if err == nil || errors.As(err, new(*river.JobSnoozeError)) {
 		return err
 	}
-	err = w.host.Scrub(err)
+	err = w.host.ScrubError(err)
 	w.monitor.failed(j.Args.Run, err)
-	if errors.As(err, new(*engine.Refusal)) {
+	if errors.As(err, new(*runtype.Refusal)) {
 		return river.JobCancel(err)
 	}
 	// Whatever is wrong may be wrong only here. Pausing leaves the jobs to others.
@@ -165,7 +160,7 @@ func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
 	return river.JobSnooze(retryPause)
 }
 
-func (w *worker) do(ctx context.Context, j *river.Job[job]) error {
+func (w *worker) do(ctx context.Context, j *river.Job[lane]) error {
 	r, err := w.runs.enter(ctx, j.Args.Run)
 	if err != nil || r == nil {
 		return err
@@ -187,11 +182,11 @@ func (w *worker) do(ctx context.Context, j *river.Job[job]) error {
 			return err
 		}
 	}
-	if !r.is(engine.WithWorkers) || !r.is(engine.Drained) {
+	if !r.is((*journal.State).WithWorkers) || !r.is((*journal.State).Drained) {
 		return nil
 	}
 	// Several workers may see that the run has drained, and River keeps one job.
-	_, err = w.client.Insert(ctx, job{Run: j.Args.Run}, &river.InsertOpts{Queue: j.Queue, UniqueOpts: river.UniqueOpts{ByArgs: true}})
+	_, err = w.client.Insert(ctx, lane{Run: j.Args.Run}, &river.InsertOpts{Queue: j.Queue, UniqueOpts: river.UniqueOpts{ByArgs: true}})
 	return err
 }
 
@@ -209,7 +204,7 @@ func (w *worker) runItem(ctx context.Context, r *run, item int) error {
 		return engine.ErrLost
 	case err != nil && !errors.Is(err, engine.ErrLocked):
 		return err
-	case r.ended(item) || r.is(engine.Drained):
+	case r.ended(item) || r.is((*journal.State).Drained):
 		return nil
 	}
 	// Its lock is held, or a doubt that may yet clear keeps it from starting.
@@ -217,10 +212,10 @@ func (w *worker) runItem(ctx context.Context, r *run, item int) error {
 }
 
 func (w *worker) finish(ctx context.Context, r *run) error {
-	if err := r.CatchUp(ctx); err != nil || !r.is(engine.WithWorkers) {
+	if err := r.CatchUp(ctx); err != nil || !r.is((*journal.State).WithWorkers) {
 		return err
 	}
-	if !r.is(engine.Drained) || !r.begin(journal.After) {
+	if !r.is((*journal.State).Drained) || !r.begin(journal.After) {
 		return river.JobSnooze(retryPause)
 	}
 	defer r.end(journal.After)

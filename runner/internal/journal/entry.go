@@ -155,35 +155,6 @@ type Opening struct {
 	Quiet     time.Duration `json:"quiet_ns"`
 }
 
-// Done is an item that an earlier run verified with the same values.
-type Done struct {
-	Key string `json:"key"`
-	Run string `json:"run"`
-	// Decided is set if a signed decision touched the item in that run.
-	Decided bool `json:"decided,omitempty"`
-	// Carried is set if no after steps had taken the item, so that this run's do.
-	Carried bool `json:"carried,omitempty"`
-}
-
-// Watched is one surface of the opening snapshot.
-type Watched struct {
-	Surface string `json:"surface"`
-	Records int    `json:"records"`
-	// Ignored is set on a surface that is not watched at all.
-	Ignored bool `json:"ignored,omitempty"`
-}
-
-// A Waiver is something that may change without stopping the run.
-type Waiver struct {
-	// Kind is ignore, foreign, any or generated.
-	Kind string `json:"kind"`
-	// On is the oracle, for ignore and foreign, or else the surface.
-	On string `json:"on"`
-	// What is the pattern, expression or column.
-	What string `json:"what"`
-	Step string `json:"step,omitempty"`
-}
-
 // A Purpose is why a process joined a run.
 type Purpose string
 
@@ -226,19 +197,6 @@ func (i Image) File() string {
 	return "screenshots/" + i.Digest + ".png"
 }
 
-// A Verdict is what persisted state says of a write.
-type Verdict string
-
-// The verdicts.
-const (
-	Confirmed   Verdict = "confirmed"
-	Absent      Verdict = "absent"
-	Unknown     Verdict = "unknown"
-	Conflicting Verdict = "conflicting"
-	// Trusted is an acknowledgement that a Trusting run took at its word.
-	Trusted Verdict = "trusted"
-)
-
 // An Audit is one comparison of everything watched with what the journal
 // explains. The changes that it counts are in the entry's Values.
 type Audit struct {
@@ -258,17 +216,6 @@ type Audit struct {
 
 // Clean reports whether the audit read everything and all of it was explained.
 func (a *Audit) Clean() bool { return a != nil && !a.Unreadable && a.Unexplained+a.Pending == 0 }
-
-// A Cause is why an item stopped.
-type Cause string
-
-// The causes.
-const (
-	ByHalt     Cause = "halt"     // the workflow, an identity check or the target said no
-	ByCancel   Cause = "cancel"   // a person, or a doubt about another item
-	ByPlatform Cause = "platform" // a system could not be reached or read
-	ByDoubt    Cause = "doubt"    // a write or a change could not be explained
-)
 
 // A Decision is an approver's signed ruling, with its content repeated in the clear.
 type Decision struct {

@@ -8,63 +8,8 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/runtype"
 )
-
-// An Outcome is how an item or a run ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Verified               Outcome = "VERIFIED"
-	RejectedPolicy         Outcome = "REJECTED_POLICY"
-	HaltedBeforeEffect     Outcome = "HALTED_BEFORE_EFFECT"
-	CanceledOutcome        Outcome = "CANCELED"
-	FailedPlatform         Outcome = "FAILED_PLATFORM"
-	PartiallyCompleted     Outcome = "PARTIALLY_COMPLETED"
-	RolledBackOutcome      Outcome = "ROLLED_BACK"
-	ReconciliationRequired Outcome = "RECONCILIATION_REQUIRED"
-	CompletedUnverified    Outcome = "COMPLETED_UNVERIFIED"
-	NotStarted             Outcome = "NOT_STARTED"
-)
-
-// A Result is the content of result.json.
-type Result struct {
-	Format   int          `json:"format"`
-	Run      string       `json:"run"`
-	Workflow string       `json:"workflow"`
-	Profile  gate.Profile `json:"profile"`
-	Outcome  Outcome      `json:"outcome"`
-	Reason   string       `json:"reason"`
-	Items    []ItemResult `json:"items"`
-	// After is the result of the steps that run after the last item, if any.
-	After    *ItemResult    `json:"after,omitempty"`
-	Failures []gate.Failure `json:"failures,omitempty"`
-	Skipped  []Done         `json:"skipped,omitempty"`
-	// Uncovered counts the items that were finished too late for after steps that do not repeat.
-	Uncovered int `json:"uncovered,omitempty"`
-	// Writes counts dispatches, and Confirmed those whose effects count as made.
-	Writes    int `json:"writes"`
-	Confirmed int `json:"confirmed"`
-	Doubts    int `json:"doubts"`
-	Foreign   int `json:"foreign_changes"`
-	// Decisions counts the approvers' rulings that the outcome rests on.
-	Decisions int `json:"decisions"`
-	Audits    int `json:"audits"`
-	// LargestAuditGap is the most writes that went out between two audits.
-	LargestAuditGap int `json:"largest_audit_gap"`
-}
-
-// An ItemResult is how one item ended.
-type ItemResult struct {
-	Key     string  `json:"key"`
-	Outcome Outcome `json:"outcome"`
-	Reason  string  `json:"reason"`
-	// Confirmed counts the item's writes that are made and not undone.
-	Confirmed int  `json:"confirmed"`
-	Decided   bool `json:"decided,omitempty"`
-	// MayLand is set if a write of the item was given up on unseen, so that nothing proves it absent.
-	MayLand bool `json:"may_land,omitempty"`
-}
 
 // Result computes the outcome of the run and of each item, as if the journal
 // ended here. It is the only place where an outcome is decided.
@@ -214,7 +159,7 @@ func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, strin
 	}
 	switch {
 	case s.Failures != nil:
-		return RejectedPolicy, JoinFailures(s.Failures)
+		return RejectedPolicy, (&runtype.Refusal{Failures: s.Failures}).Error()
 	case len(s.Open) > 0:
 		w := s.Open[slices.Min(slices.Collect(maps.Keys(s.Open)))]
 		return ReconciliationRequired, s.Item(w.Item).Key + ": " + w.doubt()
@@ -240,15 +185,6 @@ func (s *State) runOutcome(items []ItemResult, unaudited string) (Outcome, strin
 		return CanceledOutcome, why
 	}
 	return FailedPlatform, why
-}
-
-// JoinFailures puts each failure's message on a line.
-func JoinFailures(failures []gate.Failure) string {
-	messages := make([]string, len(failures))
-	for i, f := range failures {
-		messages[i] = f.Message
-	}
-	return strings.Join(messages, "\n")
 }
 
 // Harmless reports whether the item provably had no effect, so that its key may

@@ -209,6 +209,38 @@ func (s *State) InDoubt() bool {
 	return len(s.Unexplained) > 0
 }
 
+// WithWorkers reports whether the run is submitted, and neither closed nor taken over.
+func (s *State) WithWorkers() bool { return s.Driver == "" && !s.Closed }
+
+// Stopping reports whether no further item may start.
+func (s *State) Stopping() bool { return s.Halted || s.Canceled || s.InDoubt() }
+
+// Drained reports whether a submitted run has only its after steps and closing
+// audit left: no item is running, and none can start.
+func (s *State) Drained() bool {
+	stopping := s.Stopping()
+	// Items end roughly in order, so the last ones decide soonest.
+	for _, item := range slices.Backward(s.Items) {
+		if item.Phase == Running || item.Phase == Waiting && !stopping {
+			return false
+		}
+	}
+	return true
+}
+
+// Over reports whether the run has closed with nothing left for a resume or a
+// rollback to do or to find, so that it will never be audited again.
+func (s *State) Over() bool {
+	if !s.Closed || !s.Closing.Clean() || len(s.Open)+len(s.Unexplained) > 0 || s.AfterSteps != nil && s.Late() > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(s.Work(), func(i *Item) bool {
+		neverDue := i.Number == After && i.Phase == Waiting
+		undoable := i.Phase != Complete && slices.ContainsFunc(i.Writes, (*Write).Standing)
+		return i.Unfinished() && !neverDue || undoable || slices.ContainsFunc(i.Writes, (*Write).Unseen)
+	})
+}
+
 // Apply takes the next entry, unless it does not follow from those before it.
 func (s *State) Apply(e *Entry) error {
 	var err error

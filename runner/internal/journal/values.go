@@ -3,6 +3,7 @@ package journal
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -172,4 +173,31 @@ func (e *Entry) Open(identities []age.Identity) (*Values, error) {
 		return nil, fmt.Errorf("the values of journal record %d: %w", e.Seq, err)
 	}
 	return values, nil
+}
+
+// AllHold reports whether there are effects, and every one of them holds.
+func AllHold(observed []Observed) bool {
+	return len(observed) > 0 && !slices.ContainsFunc(observed, func(o Observed) bool { return len(o.Problems) > 0 })
+}
+
+// ChangesOf returns the changes that were seen of some effects.
+func ChangesOf(observed []Observed) (changes []Change) {
+	for _, o := range observed {
+		changes = append(changes, o.Changes...)
+	}
+	return changes
+}
+
+// ChangesOrRecord returns an effect's changes or, if it had none to make, its
+// record as it stood. Key names the columns that identify the record.
+func (o Observed) ChangesOrRecord(key []string) []Change {
+	if len(o.Changes) > 0 || o.Record == nil {
+		return o.Changes
+	}
+	return []Change{{Surface: o.Surface, Key: key, Before: o.Record, After: o.Record}}
+}
+
+// Same reports whether two changes agree in every column.
+func (c Change) Same(other Change) bool {
+	return c.Surface == other.Surface && c.Op() == other.Op() && oracle.Same(c.Before, other.Before, nil) && oracle.Same(c.After, other.After, nil)
 }

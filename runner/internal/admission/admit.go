@@ -1,0 +1,135 @@
+// Package admission decides whether a run may start or go on: the gate's checks,
+// and what the store knows of the authorization and of other runs' work.
+package admission
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/itemkey"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
+	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/runtype"
+)
+
+// An Admission is a request that the gate and the store have looked at.
+type Admission struct {
+	runtype.Request
+	Facts store.Facts
+	// Auth is nil if the request has no authorization that opens.
+	Auth     *gate.Authorization
+	Failures []gate.Failure
+	// Remaining is the inputs without the items in Done, and Claims their keys.
+	Remaining gate.Inputs
+	Claims    []store.Claim
+	Done      []journal.Done
+	// Carried holds the items in Done for which the after steps are still due.
+	Carried []gate.Row
+	// Held numbers the remaining items whose keys another run holds.
+	Held []int
+}
+
+// Nonce is the authorization's, or empty.
+func (a *Admission) Nonce() string {
+	if a.Auth == nil {
+		return ""
+	}
+	return a.Auth.Nonce
+}
+
+// Admit looks at a request, and uses nothing up.
+func Admit(ctx context.Context, h *site.Site, r runtype.Request) (*Admission, error) {
+	a := &Admission{Request: r, Remaining: gate.Inputs{Params: r.Inputs.Params}}
+	var err error
+	if a.Facts, err = h.Store.Facts(ctx); err != nil {
+		return nil, err
+	}
+	a.Failures = gate.Admit(gate.Application{
+		Bundle: r.Bundle, Deployment: h.Deployment, Inputs: r.Inputs, Authorization: r.Authorization,
+		Store: a.Facts.ID, StoreInProduction: a.Facts.Production, Now: time.Now(),
+	})
+	if r.Authorization != nil {
+		a.Auth, _ = gate.OpenAuthorization(r.Authorization) // Admit has listed the failure
+	}
+	return a, admitKeys(ctx, h, a)
+}
+
+func claimsOf(r runtype.Request) []store.Claim {
+	w := r.Bundle.Workflow()
+	suffix, claims := w.KeySuffix(r.Inputs.Params), make([]store.Claim, len(r.Inputs.Items))
+	for i, item := range r.Inputs.Items {
+		claims[i] = store.Claim{Scope: w.KeyScope(), Key: w.Items.KeyOf(item) + suffix, Values: item.Digest()}
+	}
+	return claims
+}
+
+// admitKeys sorts the items into those that are free, done, or in another run's hands.
+func admitKeys(ctx context.Context, h *site.Site, a *Admission) error {
+	claims, earlier := claimsOf(a.Request), NewEarlierRuns(h)
+	conflict, err := h.Store.Conflicts(ctx, a.Nonce(), claims)
+	if err != nil {
+		return err
+	}
+	held, err := claimsBeforeKeyParams(ctx, h, a.Request, earlier)
+	if err != nil {
+		return err
+	}
+	for _, c := range conflict.Held {
+		held[itemkey.Appearance(c.Key)] = c
+	}
+	conflict.Held = nil
+	a.Failures = append(a.Failures, FailuresOf(conflict, "")...)
+	var refused keyRefusals
+	seen, skips := map[string]string{}, &skipper{Admission: a, earlier: earlier, redactor: h.For(a.Bundle.Workflow(), a.Inputs)}
+	for i, c := range claims {
+		look := itemkey.Appearance(c.Key)
+		// This is no check of the gate's, which would then strand a stored run that has such keys.
+		if other, twice := seen[look]; twice && other != c.Key {
+			refused.add("the worklist has keys that look the same as another of its keys, %s; remove one of each pair", c.Key)
+		}
+		seen[look] = c.Key
+		if holder, taken := held[look]; taken {
+			why, err := skips.skip(ctx, holder, a.Inputs.Items[i])
+			if err != nil {
+				return err
+			} else if why == "" {
+				continue
+			}
+			refused.add(why, c.Key)
+			a.Held = append(a.Held, len(a.Remaining.Items)+1)
+		}
+		a.Claims, a.Remaining.Items = append(a.Claims, c), append(a.Remaining.Items, a.Inputs.Items[i])
+	}
+	a.Failures = append(a.Failures, refused.failures()...)
+	return nil
+}
+
+// claimsBeforeKeyParams finds the claims that were made before the workflow had
+// parameters in its key, by runs that were given the same values for them.
+func claimsBeforeKeyParams(ctx context.Context, h *site.Site, r runtype.Request, earlier *EarlierRuns) (map[string]store.Claim, error) {
+	w, held := r.Bundle.Workflow(), map[string]store.Claim{}
+	suffix := w.KeySuffix(r.Inputs.Params)
+	if suffix == "" {
+		return held, nil
+	}
+	var bare []store.Claim
+	for _, item := range r.Inputs.Items {
+		bare = append(bare, store.Claim{Scope: w.KeyScope(), Key: w.Items.KeyOf(item)})
+	}
+	conflict, err := h.Store.Conflicts(ctx, "", bare)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range conflict.Held {
+		run, err := earlier.get(ctx, c.Run)
+		if err != nil {
+			return nil, err
+		}
+		if run.inputs == nil || itemkey.Appearance(w.KeySuffix(run.inputs.Params)) == itemkey.Appearance(suffix) {
+			held[itemkey.Appearance(c.Key+suffix)] = c
+		}
+	}
+	return held, nil
+}

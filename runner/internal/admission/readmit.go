@@ -1,0 +1,116 @@
+package admission
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
+	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/runtype"
+)
+
+// Stored is a run's beginning as the store has it, verified afresh.
+type Stored struct {
+	Opening *journal.Opening
+	Bundle  *gate.Bundle
+	Inputs  gate.Inputs
+	// Carried holds the skipped items for which the after steps are due.
+	Carried []gate.Row
+	// Redeployed is set if the deployment is no longer the one that the run began under.
+	Redeployed bool
+}
+
+var errFirstLine = errors.New("only the first line is wanted")
+
+// Readmit checks the stored bundle, inputs and authorization as admission did,
+// so that nobody who can write to the store can give a run other work. The
+// authorization's expiry bounds only the run's start.
+func Readmit(ctx context.Context, h *site.Site, run string, access systems.Access) (*Stored, error) {
+	var first *journal.Entry
+	var values *journal.Values
+	err := h.Store.Lines(ctx, run, 0, func(line store.Line) (err error) {
+		if first, err = (&journal.State{}).Take(line.Text); err == nil {
+			values, err = h.Values(first, line)
+		}
+		return errors.Join(err, errFirstLine)
+	})
+	switch {
+	case err == nil:
+		return nil, h.UnknownRun(ctx, run)
+	case first == nil || values == nil:
+		return nil, site.Damaged(run, err)
+	case first.Kind == journal.Refused:
+		return nil, &runtype.Refusal{Failures: first.Failures}
+	case access == systems.ToAct && first.Opening.Deployment != h.Deployment.Digest():
+		return nil, &runtype.Refusal{Failures: []gate.Failure{{Check: gate.CheckDeployment, Message: fmt.Sprintf(
+			"run %s began under another deployment, or %s has changed since; use the deployment as it was, or abandon and release its items with countersign reconcile", run, h.Deployment.File())}}}
+	}
+	o := first.Opening
+	application, err := storedApplication(ctx, h, first, values)
+	if err != nil {
+		return nil, site.Damaged(run, err)
+	}
+	if access == systems.ToAct {
+		// A store with a new identity is a copy, or was restored: its journal may lack writes.
+		facts, err := h.Store.Facts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		application.Store, application.StoreInProduction = facts.ID, facts.Production
+	}
+	s := &Stored{Opening: o, Bundle: application.Bundle, Inputs: application.Inputs, Redeployed: o.Deployment != h.Deployment.Digest()}
+	if failures := gate.Admit(application); failures != nil && !s.Redeployed {
+		return nil, &runtype.Refusal{Failures: failures}
+	}
+	w := s.Bundle.Workflow()
+	s.Inputs, s.Carried = WithoutDone(w, s.Inputs, o.Done)
+	sameKeys := slices.EqualFunc(s.Inputs.Items, o.Keys, func(item gate.Row, key string) bool { return w.Items.KeyOf(item) == key })
+	sameRigor := s.Redeployed || (o.Rigor == journal.Trusting) == (h.Deployment.Profile == gate.Demo)
+	if !sameKeys || !sameRigor || o.Run != run || o.Rigor == journal.Readback {
+		return nil, site.Damaged(run, errors.New("its first record does not match what was authorized"))
+	}
+	return s, nil
+}
+
+func storedApplication(ctx context.Context, h *site.Site, first *journal.Entry, values *journal.Values) (gate.Application, error) {
+	o := first.Opening
+	a := gate.Application{Deployment: h.Deployment, Store: o.Store, Now: o.Approved}
+	var err error
+	a.Bundle, err = h.Bundle(ctx, o)
+	if err == nil && o.Authorization != "" {
+		a.Authorization, err = h.Store.Blob(ctx, o.Run, site.AuthorizationBlob)
+	}
+	if values.Inputs != nil && o.Done == nil {
+		a.Inputs = *values.Inputs
+	} else if err == nil {
+		var whole []byte
+		if whole, err = h.Blob(ctx, o.Run, site.InputsBlob); err == nil {
+			err = json.Unmarshal(whole, &a.Inputs)
+		}
+	}
+	return a, err
+}
+
+// WithoutDone returns the inputs without the items that a run left out, and those
+// among them for which its after steps are due.
+func WithoutDone(w *gate.Workflow, all gate.Inputs, done []journal.Done) (remaining gate.Inputs, carried []gate.Row) {
+	byKey := map[string]journal.Done{}
+	for _, d := range done {
+		byKey[d.Key] = d
+	}
+	remaining.Params = all.Params
+	for _, item := range all.Items {
+		if d, skipped := byKey[w.Items.KeyOf(item)]; !skipped {
+			remaining.Items = append(remaining.Items, item)
+		} else if d.Carried {
+			carried = append(carried, item)
+		}
+	}
+	return remaining, carried
+}

@@ -1,0 +1,39 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/internal/site"
+	"github.com/countersign/countersign/runner/runtype"
+)
+
+// Warnings lists what an approver should weigh before signing a request. It
+// reads the store, and no other system.
+func Warnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, error) {
+	warnings, err := InputWarnings(ctx, h, r)
+	for i := range h.Deployment.Oracles {
+		o := &h.Deployment.Oracles[i]
+		for _, warning := range connect.SettingsWarnings(ctx, o) {
+			warnings = append(warnings, o.Name+": "+warning)
+		}
+	}
+	return warnings, err
+}
+
+// InputWarnings are about the workflow and the items' keys.
+func InputWarnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, error) {
+	const most = 20
+	warnings := r.Bundle.Workflow().Warnings(r.Inputs)
+	alike, err := h.Store.Alike(ctx, claimsOf(r))
+	for _, like := range alike[:min(most, len(alike))] {
+		warnings = append(warnings, fmt.Sprintf(
+			"the key %q differs only in case, punctuation or zero padding from %q, which run %s holds; if they are one item, it will be done twice",
+			like.Key, like.Held.Key, like.Held.Run))
+	}
+	if len(alike) > most {
+		warnings = append(warnings, fmt.Sprintf("%d more keys are like one that an earlier run holds", len(alike)-most))
+	}
+	return warnings, err
+}

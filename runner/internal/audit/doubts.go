@@ -1,0 +1,113 @@
+// Package audit sorts each change that was seen in the watched systems by what the
+// journal explains. It follows a journal's entries, and has no store, no session
+// and no lock: its caller gives it one entry or one sighting at a time.
+package audit
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/watch"
+)
+
+// Doubts holds the values of what is in flight or in doubt.
+type Doubts struct {
+	// Writes holds, by Seq, each write that is not yet made or absent.
+	Writes map[int]*OpenWrite
+	// Changes holds the unexplained changes, by their ids.
+	Changes map[string]journal.Change
+}
+
+// An OpenWrite is what was planned and what has been seen of a write.
+type OpenWrite struct {
+	Action   string
+	Planned  []journal.Planned
+	Observed []journal.Observed
+}
+
+// NewDoubts returns the doubts of a run that has done nothing yet.
+func NewDoubts() *Doubts {
+	return &Doubts{Writes: map[int]*OpenWrite{}, Changes: map[string]journal.Change{}}
+}
+
+// News is what one entry has settled.
+type News struct {
+	Ended []Step
+	// Accepted holds the changes that a decision has just let stand.
+	Accepted []journal.Change
+}
+
+// A Step is a write that can no longer land, or one that was skipped.
+type Step struct {
+	Item int
+	Path string
+	// Write is nil for a step that was skipped.
+	Write *journal.Write
+	OpenWrite
+}
+
+// Made reports whether the step's effects count as made.
+func (s Step) Made() bool { return s.Write == nil || s.Write.Done() }
+
+// Refused reports whether the write may have reached its target, and is absent.
+func (s Step) Refused() bool { return !s.Made() && s.Write.Verdict == journal.Absent && s.Write.Sent() }
+
+// Take follows an entry that the state has applied.
+func (d *Doubts) Take(state *journal.State, e *journal.Entry, v *journal.Values) (news News) {
+	switch e.Kind {
+	case journal.Intent:
+		d.Writes[e.Seq] = &OpenWrite{Action: v.Action, Planned: v.Planned}
+	case journal.Skipped:
+		news.Ended = []Step{{Item: e.Item, Path: e.Step, OpenWrite: OpenWrite{Observed: v.Observed}}}
+	case journal.Settled:
+		w := state.Writes[e.Write]
+		if d.Writes[w.Seq] == nil && w.LandedLate {
+			d.Writes[w.Seq] = &OpenWrite{}
+		}
+		if open := d.Writes[w.Seq]; open != nil {
+			open.Observed = v.Observed
+			news.Ended = d.end(w)
+		}
+	case journal.Decided:
+		for _, seq := range slices.Sorted(maps.Keys(d.Writes)) {
+			news.Ended = append(news.Ended, d.end(state.Writes[seq])...)
+		}
+		for _, id := range e.Decision.Subjects {
+			if c, ok := d.Changes[id]; ok && e.Decision.Ruling == gate.Accept {
+				delete(d.Changes, id)
+				news.Accepted = append(news.Accepted, c)
+			}
+		}
+	}
+	for i, c := range v.Unexplained {
+		d.Changes[journal.Unexplained{Seq: e.Seq, Index: i}.ID()] = c
+	}
+	return news
+}
+
+// end returns the write as a step, unless it may still land.
+func (d *Doubts) end(w *journal.Write) []Step {
+	leftAsItIs := w.Ruling == gate.Abandon && w.Verdict == journal.Conflicting
+	if !w.Done() && !leftAsItIs && w.Verdict != journal.Absent {
+		return nil
+	}
+	step := Step{Item: w.Item, Path: w.Step, Write: w, OpenWrite: *d.Writes[w.Seq]}
+	delete(d.Writes, w.Seq)
+	return []Step{step}
+}
+
+// InFlight returns an unsettled write, other than except, that may have made a change.
+func (d *Doubts) InFlight(state *journal.State, c journal.Change, except int) *journal.Write {
+	for seq, w := range state.Open {
+		mayHaveMade := func(p journal.Planned) bool {
+			return watch.Meets(c, p.Surface, p.Where) || watch.Meets(c, p.Surface, p.Afterwards()) ||
+				p.Locator != nil && watch.Meets(c, p.Surface, *p.Locator)
+		}
+		if seq != except && slices.ContainsFunc(d.Writes[seq].Planned, mayHaveMade) {
+			return w
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package effect
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign/countersign/actuate"
+	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/internal/watch"
+)
+
+// A Snapshot returns what the journal explains under the keys of some records.
+// It reports false if it does not hold the surface.
+type Snapshot func(surface string, records []oracle.Record) ([]oracle.Record, bool)
+
+// Observe reads each effect's records once, and compares them with the baseline.
+func (p Plan) Observe(ctx context.Context, sys *systems.Systems, snapshot Snapshot) ([]journal.Observed, error) {
+	reads := make([]oracle.Observation, len(p))
+	effects := make([]oracle.Effect, len(p))
+	observed, err := p.Resolve(func(i int, e oracle.Effect) (oracle.Record, error) {
+		where := e.Where
+		if p[i].Locator != nil {
+			where = *p[i].Locator
+		}
+		after, err := sys.Find(ctx, e.Surface, where)
+		effects[i] = e
+		after = shareAmongTwins(after, effects[:i+1], reads[:i], p.hasLaterTwin(i))
+		reads[i] = oracle.Observation{Before: p[i].Before, After: after, Surface: sys.Surfaces[e.Surface], Ignored: sys.Ignored(e.Surface)}
+		if p[i].Wide {
+			reads[i].Before = slices.DeleteFunc(slices.Clone(p[i].Before), func(r oracle.Record) bool { return !oracle.Matches(r, e.Where) })
+		} else if p[i].IsLate() {
+			reads[i].Before = lateBaseline(snapshot, e, after)
+		}
+		return oracle.Compare(e, reads[i]).Record, err
+	})
+	for i := range observed {
+		o := &observed[i]
+		c := oracle.Compare(o.Effect, reads[i])
+		if o.Problems == nil {
+			o.Problems = c.Problems
+		}
+		// Its changes hold the record too, unless only unwatched columns changed.
+		if o.Name == "" && (c.Changed() || !sys.EscapesAudit(o.Effect)) {
+			o.Record = nil
+		}
+		for _, change := range pairUp(o.Effect, reads[i].Surface.Key, c) {
+			claims := func(earlier journal.Observed) bool {
+				return !twins(earlier.Effect, o.Effect) && slices.ContainsFunc(earlier.Changes, change.Same)
+			}
+			if slices.ContainsFunc(observed[:i], claims) {
+				o.Problems = append(o.Problems, "another effect accounts for the same record")
+			} else {
+				o.Changes = append(o.Changes, change)
+			}
+		}
+	}
+	// Columns that may take any value also may keep theirs, but a write that
+	// changed nothing at all has not been seen to happen.
+	if journal.AllHold(observed) && len(journal.ChangesOf(observed)) == 0 {
+		observed[0].Problems = []string{"nothing changed"}
+	}
+	return observed, err
+}
+
+// shareAmongTwins returns the records that fall to the last of effects: those
+// that no earlier twin took, or just one of them if another twin is to come.
+func shareAmongTwins(found []oracle.Record, effects []oracle.Effect, earlier []oracle.Observation, more bool) []oracle.Record {
+	e := effects[len(earlier)]
+	for i, read := range earlier {
+		for j := 0; j < len(read.After) && twins(effects[i], e); j++ {
+			if k := slices.IndexFunc(found, func(r oracle.Record) bool { return oracle.Same(r, read.After[j], read.Ignored) }); k >= 0 {
+				found = slices.Delete(found, k, k+1)
+			}
+		}
+	}
+	if !more {
+		return found
+	}
+	if k := slices.IndexFunc(found, func(r oracle.Record) bool { return oracle.Matches(r, e.Has) }); k >= 0 {
+		return found[k : k+1]
+	}
+	return nil
+}
+
+// lateBaseline stands in for the baseline of a record that could not be named
+// before the write.
+func lateBaseline(snapshot Snapshot, e oracle.Effect, after []oracle.Record) []oracle.Record {
+	if expected, held := snapshot(e.Surface, after); held {
+		return expected
+	}
+	if e.Op == oracle.Update {
+		return after
+	}
+	return nil
+}
+
+func pairUp(e oracle.Effect, key []string, c oracle.Comparison) []journal.Change {
+	if e.Op == oracle.Update && len(c.Gone) == 1 && len(c.Came) == 1 {
+		return []journal.Change{{Surface: e.Surface, Key: key, Before: c.Gone[0], After: c.Came[0]}}
+	}
+	return watch.Pair(e.Surface, key, c.Gone, c.Came)
+}
+
+// VerdictOf says what persisted state shows of a write. It never infers absence from reading alone: the write may yet land.
+func VerdictOf(delivery actuate.Delivery, observed []journal.Observed, readable bool) journal.Verdict {
+	switch {
+	case !readable && delivery == actuate.NotSent:
+		return journal.Absent
+	case !readable:
+		return journal.Unknown
+	case journal.AllHold(observed):
+		return journal.Confirmed
+	case len(journal.ChangesOf(observed)) > 0:
+		return journal.Conflicting
+	case delivery == actuate.NotSent || delivery == actuate.Refused:
+		return journal.Absent
+	}
+	return journal.Unknown
+}

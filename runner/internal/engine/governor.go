@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/audit"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/internal/walk"
+	"github.com/countersign/countersign/runner/internal/watch"
+)
+
+// Up to this many watched records, every write is followed by an audit.
+const alwaysAudited = 500
+
+// A governor is the auditor of a governed run. It decides when to read the
+// systems, and journals what the ledger makes of each reading.
+type governor struct {
+	log     *runLog
+	systems *systems.Systems
+	watch   *watch.Watch
+	// ledger is under the log's lock.
+	ledger *audit.Ledger
+}
+
+func newGovernor(log *runLog, sys *systems.Systems, doubts *audit.Doubts, stakes *audit.Stakes) *governor {
+	w := watch.New(sys.Deployment, sys.Oracles)
+	return &governor{log: log, systems: sys, watch: w, ledger: audit.NewLedger(sys, w, doubts, stakes)}
+}
+
+func (g *governor) take(e *journal.Entry, v *journal.Values, news audit.News) {
+	g.ledger.Take(e, v, news)
+}
+
+func (g *governor) expected(surface string, records []oracle.Record) ([]oracle.Record, bool) {
+	if g.systems.Surfaces[surface].Derived {
+		return nil, false
+	}
+	return g.watch.Expected(surface, records), true
+}
+
+func (g *governor) read(ctx context.Context, at walk.Place, surface string, where []oracle.Term) ([]oracle.Record, error) {
+	if g.systems.Surfaces[surface].Derived {
+		return find(ctx, g.systems, surface, where)
+	}
+	if g.systems.Deployment.OracleOf(surface).Foreign != nil {
+		if err := g.record(ctx, at, func() *audit.Finding { return g.ledger.Rely(surface, where) }); err != nil {
+			return nil, err
+		}
+	}
+	checkable, countable := g.watch.Checkable(surface, where)
+	records, err := find(ctx, g.systems, surface, checkable)
+	if err != nil {
+		return nil, err
+	}
+	explained := func() bool {
+		return g.watch.Explains(surface, records) && (!countable || !g.watch.Lacks(surface, checkable, len(records)))
+	}
+	if !explained() {
+		// The audit may quote what was read.
+		g.log.learn(at.Item, journal.Found{Surface: surface, Where: where, Records: records})
+		err = g.explain(ctx, at, explained)
+	}
+	return slices.DeleteFunc(records, func(r oracle.Record) bool { return !oracle.Matches(r, where) }), err
+}
+
+// explain looks for the cause of a surprising read: another process's entries, or else an audit's finding.
+func (g *governor) explain(ctx context.Context, at walk.Place, explained func() bool) error {
+	if err := g.log.CatchUp(ctx); err != nil || explained() {
+		return err
+	}
+	if err := g.audit(ctx, at, changed); err != nil || explained() {
+		return err
+	}
+	return errInMotion
+}
+
+func (g *governor) audit(ctx context.Context, at walk.Place, how depth) error {
+	sight := g.sight(ctx, how, audit.OwnWrite{})
+	return g.record(ctx, at, func() *audit.Finding { return g.ledger.Sort(g.log.state, sight, audit.OwnWrite{}) })
+}
+
+func (g *governor) refresh(ctx context.Context) error {
+	sight := g.sight(ctx, whole, audit.OwnWrite{})
+	return g.record(ctx, walk.Place{}, func() *audit.Finding {
+		if f := g.ledger.Sort(g.log.state, sight, audit.OwnWrite{}); len(f.Unexplained) > 0 {
+			return f
+		}
+		return nil
+	})
+}
+
+// record journals a finding, unless it is nil, and stops on a bad one.
+func (g *governor) record(ctx context.Context, at walk.Place, sort func() *audit.Finding) error {
+	e, err := g.log.record(ctx, func() (*draft, error) {
+		f := sort()
+		if f == nil {
+			return nil, errNothingToRecord
+		}
+		d := &draft{Entry: journal.Entry{Kind: journal.Audited, Item: at.Item, Step: at.Path}}
+		f.Fill(&d.Entry, &d.values)
+		return d, g.log.holds(at.Item)
+	})
+	switch {
+	case e == nil:
+		return err
+	case e.Audit.Unexplained > 0:
+		return stopAfter(e, journal.ByDoubt)
+	case e.Audit.Unreadable:
+		return stopAfter(e, journal.ByPlatform)
+	}
+	return err
+}
+
+func (g *governor) afterWrite(ctx context.Context, own audit.OwnWrite) look {
+	if own.Confirmed && !g.due() {
+		return sawNothing
+	}
+	return g.look(ctx, changed, own)
+}
+
+func (g *governor) due() (due bool) {
+	if _, scanned := g.watch.Size(); scanned <= alwaysAudited || g.systems.Deployment.Audit == "every_write" {
+		return true
+	}
+	g.log.Inspect(func(state *journal.State) { due = state.Audits.Affordable(time.Now()) })
+	return due
+}
+
+func (g *governor) atClose(ctx context.Context, lastWrite time.Time) look {
+	quiet := g.systems.Deployment.Settle.Quiet
+	time.Sleep(min(quiet, time.Until(lastWrite.Add(quiet))))
+	return g.look(ctx, whole, audit.OwnWrite{})
+}
+
+func (g *governor) look(ctx context.Context, how depth, own audit.OwnWrite) look {
+	sight := g.sight(ctx, how, own)
+	return func(d *draft) { g.ledger.Sort(g.log.state, sight, own).Fill(&d.Entry, &d.values) }
+}
+
+// sight reads the systems, and keeps trying an unreadable oracle until the
+// deadline. What nothing explains it reads a second time, since a paged or
+// file-by-file read can tear when someone writes during it.
+func (g *governor) sight(ctx context.Context, how depth, own audit.OwnWrite) (sight audit.Sighting) {
+	ctx, began := context.WithoutCancel(ctx), time.Now()
+	surprising := func() (surprising bool) {
+		g.log.Inspect(func(state *journal.State) { surprising = len(g.ledger.Sort(state, sight, own).Unexplained) > 0 })
+		return surprising
+	}
+	for range 2 {
+		poll(ctx, time.Now().Add(g.systems.Deployment.Settle.Deadline), func() bool {
+			sight = g.readOnce(ctx, how)
+			return sight.Unreadable == nil
+		})
+		// A store that fails here also fails the entry that follows.
+		if sight.Unreadable != nil || !surprising() || g.log.CatchUp(ctx) != nil || !surprising() {
+			break
+		}
+	}
+	sight.Took = time.Since(began)
+	return sight
+}
+
+func (g *governor) readOnce(ctx context.Context, how depth) (sight audit.Sighting) {
+	g.log.Inspect(func(state *journal.State) { sight.From = state.Seq })
+	sight.Changes, sight.Unreadable = g.watch.Diff(ctx, how == whole)
+	if how == whole && sight.Unreadable == nil {
+		// No item runs during a whole audit, so holding the lock delays no write.
+		g.log.Inspect(func(*journal.State) {
+			lapses, err := g.ledger.Unwatched.UnwatchedLapses(ctx)
+			sight.Changes, sight.Unreadable = append(sight.Changes, lapses...), err
+		})
+	}
+	return sight
+}
+
+func (g *governor) differ(a, b []journal.Change) bool { return !g.ledger.SameChanges(a, b) }
+
+func (g *governor) landedLate(item *journal.Item, see func() ([]journal.Change, bool)) bool {
+	if !g.ledger.MayAcceptLanding(item) {
+		return false
+	}
+	changes, exact := see()
+	return exact && g.ledger.AcceptsLanding(item, changes)
+}

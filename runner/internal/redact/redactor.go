@@ -1,0 +1,161 @@
+package redact
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/journal"
+)
+
+// Shorter values are masked only where they stand alone or in quotes; replacing
+// them inside other text would blank out ordinary words and numbers.
+const shortestMasked = 4
+
+// A Redactor turns values into evidence: no secret, no masked value, and no
+// ignored column that the workflow does not use.
+type Redactor struct {
+	policy *Policy
+	inputs gate.Inputs
+	used   map[[2]string]bool
+	// fields holds the input fields that the workflow compares with a masked column.
+	fields map[string]bool
+	// hidden holds the masked values that each item has met, so that they are
+	// also kept out of the mail bodies and messages that quote them.
+	hidden map[int]map[string]bool
+}
+
+// For returns the redactor of one run. It is not safe for concurrent use.
+func (p *Policy) For(w *gate.Workflow, inputs gate.Inputs) *Redactor {
+	r := &Redactor{policy: p, inputs: inputs, used: map[[2]string]bool{}, fields: map[string]bool{}, hidden: map[int]map[string]bool{}}
+	for _, use := range w.Columns() {
+		r.used[[2]string{use.Surface, use.Column}] = true
+	}
+	follow := func(surface string, terms ...[]gate.Term) {
+		for _, t := range slices.Concat(terms...) {
+			for _, field := range t.Value.Fields() {
+				r.fields[field] = r.fields[field] || p.deployment.Masks(surface, t.Name)
+			}
+		}
+	}
+	for step := range w.AllSteps() {
+		for _, l := range slices.Concat(step.Require, step.Read) {
+			follow(l.Surface, l.Where, l.Has)
+		}
+		for _, e := range step.Effects {
+			follow(e.Surface(), e.Where, e.Has)
+		}
+	}
+	return r
+}
+
+func (r *Redactor) masks(surface, column string) bool {
+	root, _, _ := strings.Cut(surface, ".")
+	return ((root == "item" || root == "params") && r.fields[column]) || r.policy.deployment.Masks(surface, column)
+}
+
+// Forget drops what was learned of an item that has finished.
+func (r *Redactor) Forget(item int) { delete(r.hidden, item) }
+
+// Learn notes the masked values in an entry, and in its item.
+func (r *Redactor) Learn(item int, v journal.Values) {
+	if len(r.policy.deployment.Mask) == 0 {
+		return
+	}
+	collect := rewriter{keep: func(string, string) bool { return true }, text: func(surface, column, text string) string {
+		if text != "" && column != "" && r.masks(surface, column) {
+			r.hidden[item][text] = true
+		}
+		return text
+	}}
+	if r.hidden[item] == nil {
+		r.hidden[item] = map[string]bool{}
+		own := gate.Inputs{Params: r.inputs.Params}
+		if item == journal.After {
+			own.Items = r.inputs.Items
+		} else if item > 0 {
+			own.Items = r.inputs.Items[item-1 : item]
+		}
+		collect.values(journal.Values{Inputs: &own})
+	}
+	v.Inputs = nil // the whole worklist is masked by field, not by value
+	collect.values(v)
+}
+
+// Fill gives the entry its reason and values as evidence may hold them. It
+// returns the whole values for the store, if they differ.
+func (r *Redactor) Fill(e *journal.Entry, whole journal.Values) (private []byte, err error) {
+	wholeJSON, err := json.Marshal(whole)
+	if err != nil || string(wholeJSON) == "{}" {
+		return nil, err
+	}
+	r.Learn(e.Item, whole)
+	evidence, changed := r.evidence(e.Item, whole, r.policy.Scrub(string(wholeJSON)) != string(wholeJSON))
+	data := wholeJSON
+	if e.Redacted = changed; changed {
+		if private, err = r.policy.Conceal(wholeJSON); err != nil {
+			return nil, err
+		}
+		if data, err = json.Marshal(evidence); err != nil {
+			return nil, err
+		}
+	}
+	if r.policy.Encrypts() {
+		e.Encrypted, err = r.policy.Conceal(data)
+		return private, err
+	}
+	if e.Values = data; evidence.Detail != "" {
+		e.Reason = strings.TrimPrefix(e.Reason+": "+evidence.Detail, ": ")
+	}
+	return private, nil
+}
+
+// Show returns an item's values as evidence may hold them.
+func (r *Redactor) Show(item int, whole journal.Values) journal.Values {
+	r.Learn(item, whole)
+	shown, _ := r.evidence(item, whole, true)
+	return shown
+}
+
+// Hides reports whether a field of "item" or "params" may not stand in the clear.
+func (r *Redactor) Hides(of, field string) bool { return r.policy.Encrypts() || r.masks(of, field) }
+
+func (r *Redactor) evidence(item int, whole journal.Values, hasSecret bool) (evidence journal.Values, changed bool) {
+	hidden := slices.SortedFunc(maps.Keys(r.hidden[item]), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	evidence = rewriter{
+		keep: func(surface, column string) bool {
+			keep := r.used[[2]string{surface, column}] || !r.policy.deployment.Ignores(surface, column)
+			changed = changed || !keep
+			return keep
+		},
+		text: func(surface, column, text string) string {
+			out := text
+			if text != "" && column != "" && r.masks(surface, column) {
+				out = journal.Masked
+			}
+			for _, value := range hidden {
+				if out = strings.ReplaceAll(out, strconv.Quote(value), journal.Masked); len(value) >= shortestMasked {
+					out = replaceSpellings(out, value)
+				}
+			}
+			if hasSecret {
+				out = r.policy.Scrub(out)
+			}
+			changed = changed || out != text
+			return out
+		},
+	}.values(whole)
+	return evidence, changed
+}
+
+func replaceSpellings(text, value string) string {
+	for _, spelling := range []string{value, url.PathEscape(value), url.QueryEscape(value), strings.Trim(strconv.Quote(value), `"`)} {
+		text = strings.ReplaceAll(text, spelling, journal.Masked)
+	}
+	return text
+}

@@ -1,0 +1,59 @@
+package runtype
+
+import "github.com/countersign/countersign/gate"
+
+// A Result is the content of result.json.
+type Result struct {
+	// Format is 1.
+	Format   int          `json:"format"`
+	Run      string       `json:"run"`
+	Workflow string       `json:"workflow"`
+	Profile  gate.Profile `json:"profile"`
+	Outcome  Outcome      `json:"outcome"`
+	// Reason says why the outcome is not Verified, or else any caveat.
+	Reason string `json:"reason"`
+	// Items are in the order of the worklist, without those in Skipped.
+	Items []ItemResult `json:"items"`
+	// After is the result of the steps that run after the last item, if any.
+	After *ItemResult `json:"after,omitempty"`
+	// Failures are the checks that refused the run.
+	Failures []gate.Failure `json:"failures,omitempty"`
+	// Skipped holds the items that were left out as done before.
+	Skipped []Done `json:"skipped,omitempty"`
+	// Uncovered counts the items that were finished too late for after steps that do not repeat.
+	Uncovered int `json:"uncovered,omitempty"`
+	// Writes counts dispatches, and Confirmed those whose effects count as made.
+	Writes    int `json:"writes"`
+	Confirmed int `json:"confirmed"`
+	// Doubts counts the writes and changes that are in doubt, and Foreign the changes that a rule excused.
+	Doubts  int `json:"doubts"`
+	Foreign int `json:"foreign_changes"`
+	// Decisions counts the approvers' rulings that the outcome rests on.
+	Decisions int `json:"decisions"`
+	Audits    int `json:"audits"`
+	// LargestAuditGap is the most writes that went out between two audits.
+	LargestAuditGap int `json:"largest_audit_gap"`
+}
+
+// An ItemResult is how one item ended.
+type ItemResult struct {
+	Key     string  `json:"key"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+	// Confirmed counts the item's writes that are made and not undone.
+	Confirmed int `json:"confirmed"`
+	// Decided is set if a signed decision touched the item. Reason then says how.
+	Decided bool `json:"decided,omitempty"`
+	// MayLand is set if a write of the item was given up on unseen, so that nothing proves it absent.
+	MayLand bool `json:"may_land,omitempty"`
+}
+
+// Done is an item that an earlier run verified with the same values.
+type Done struct {
+	Key string `json:"key"`
+	Run string `json:"run"`
+	// Decided is set if a signed decision touched the item in that run.
+	Decided bool `json:"decided,omitempty"`
+	// Carried is set if no after steps had taken the item, so that this run's do.
+	Carried bool `json:"carried,omitempty"`
+}
