@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign/countersign/oracle"
 )
@@ -39,6 +40,28 @@ const (
 	otherDefinitions = `(SELECT type, name, sql FROM sqlite_schema WHERE tbl_name COLLATE NOCASE IN
 		(SELECT name FROM sqlite_schema WHERE type = 'view' OR type = 'table' AND rootpage = 0))`
 )
+
+// A catalog remembers the last schema that was discovered, for all of an oracle's connections.
+type catalog struct {
+	queries map[string]oracle.Query
+
+	mu          sync.Mutex
+	definitions string
+	tables      []*table
+}
+
+// tablesOf describes the schema whose text is definitions, which c must be reading.
+func (k *catalog) tablesOf(ctx context.Context, c *connection, definitions string) (tables []*table, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.tables == nil || k.definitions != definitions {
+		if tables, err = discover(ctx, c, k.queries); err != nil {
+			return nil, err
+		}
+		k.definitions, k.tables = definitions, tables
+	}
+	return k.tables, nil
+}
 
 func discover(ctx context.Context, c *connection, queries map[string]oracle.Query) ([]*table, error) {
 	definitions := map[string]string{}

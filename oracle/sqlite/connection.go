@@ -69,17 +69,23 @@ func (c *connection) each(ctx context.Context, query string, args []any, row fun
 	}
 }
 
-func (c *connection) query(ctx context.Context, query string, args []any) (driver.Rows, error) {
-	statement, ok := c.statements[query]
-	if !ok {
-		if len(c.statements) >= maxStatements {
-			c.forgetStatements()
-		}
-		var err error
-		if statement, err = c.driver.(driver.ConnPrepareContext).PrepareContext(ctx, query); err != nil {
-			return nil, err
-		}
+func (c *connection) prepare(ctx context.Context, query string) (statement driver.Stmt, err error) {
+	if statement, ok := c.statements[query]; ok {
+		return statement, nil
+	}
+	if len(c.statements) >= maxStatements {
+		c.forgetStatements()
+	}
+	if statement, err = c.driver.(driver.ConnPrepareContext).PrepareContext(ctx, query); err == nil {
 		c.statements[query] = statement
+	}
+	return statement, err
+}
+
+func (c *connection) query(ctx context.Context, query string, args []any) (driver.Rows, error) {
+	statement, err := c.prepare(ctx, query)
+	if err != nil {
+		return nil, err
 	}
 	bound := make([]driver.NamedValue, len(args))
 	for i, arg := range args {
@@ -94,8 +100,13 @@ func (c *connection) text(ctx context.Context, query string) (text string, err e
 	return text, err
 }
 
-func (c *connection) exec(ctx context.Context, statement string) error {
-	return c.each(ctx, statement, nil, func([]driver.Value) {})
+// exec runs a statement that never waits, and so needs no way to be canceled.
+func (c *connection) exec(query string) error {
+	statement, err := c.prepare(context.Background(), query)
+	if err == nil {
+		_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), nil)
+	}
+	return err
 }
 
 func (c *connection) records(ctx context.Context, t *table, query string, args []any, take func(oracle.Record)) error {
@@ -131,9 +142,9 @@ func spell(value driver.Value) string {
 	}
 }
 
-func (c *connection) begin(ctx context.Context) error {
+func (c *connection) begin() error {
 	c.reading = true
-	return c.exec(context.WithoutCancel(ctx), "BEGIN")
+	return c.exec("BEGIN")
 }
 
 func (c *connection) end() error {
@@ -141,7 +152,7 @@ func (c *connection) end() error {
 		return nil
 	}
 	c.reading = false
-	return c.exec(context.Background(), "COMMIT")
+	return c.exec("COMMIT")
 }
 
 // wouldStallWriters reports whether reading t would hold up the application:

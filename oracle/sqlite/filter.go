@@ -79,7 +79,7 @@ func (f *filter) admit(c column, term oracle.Term) {
 // begin with the significant digits, perhaps with a point among them; any other
 // spelling begins with something that is not a digit from 1 to 9.
 func (f *filter) spellings(number string) {
-	digits := strings.Trim(strings.NewReplacer("-", "", ".", "").Replace(number), "0")
+	digits := strings.Trim(strings.Replace(number, ".", "", 1), "-0")
 	if len(digits) > 40 {
 		f.between("", afterText())
 		return
@@ -113,6 +113,9 @@ func storedForms(text string) []any {
 }
 
 func numbers(text string) []any {
+	if !strings.ContainsAny(text[:min(len(text), 1)], "+-.0123456789") {
+		return nil // most keys, for which each failed parse would build an error
+	}
 	var forms []any
 	whole, err := strconv.ParseInt(text, 10, 64)
 	if err == nil {
@@ -139,6 +142,6 @@ func (f *filter) among(values ...any) {
 // SQLite compiles a statement anew whenever a bare bound of a range changes.
 func (f *filter) between(from, below any) {
 	f.alternatives = append(f.alternatives,
-		fmt.Sprintf("likelihood(%s >= (SELECT ?), 0.001) AND likelihood(%[1]s < (SELECT ?), 0.001)", f.column))
+		"likelihood("+f.column+" >= (SELECT ?), 0.001) AND likelihood("+f.column+" < (SELECT ?), 0.001)")
 	f.args = append(f.args, from, below)
 }

@@ -15,7 +15,7 @@ import (
 // alone would go on reading a file that was deleted or replaced.
 type reader struct {
 	path    string
-	queries map[string]oracle.Query
+	catalog *catalog
 
 	mu     sync.Mutex
 	conn   *connection
@@ -31,7 +31,7 @@ type reader struct {
 // snapshot calls read inside a read transaction, with the tables it holds.
 func (r *reader) snapshot(ctx context.Context, read func(*connection, []*table) error) error {
 	return r.use(ctx, func(c *connection) error {
-		if err := c.begin(ctx); err != nil {
+		if err := c.begin(); err != nil {
 			return err
 		}
 		err := r.describe(ctx)
@@ -114,7 +114,7 @@ func (r *reader) describe(ctx context.Context) error {
 				return err
 			}
 		}
-		if r.tables, err = discover(ctx, r.conn, r.queries); err != nil {
+		if r.tables, err = r.catalog.tablesOf(ctx, r.conn, definitions); err != nil {
 			return err
 		}
 	}

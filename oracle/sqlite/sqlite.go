@@ -35,8 +35,8 @@ func Open(c Config) (*Oracle, error) {
 	if err != nil {
 		return nil, fmt.Errorf("locate %s: %w", c.Path, err)
 	}
-	queries := maps.Clone(c.Queries)
-	return &Oracle{keyed: &reader{path: path, queries: queries}, bulk: &reader{path: path, queries: queries}}, nil
+	shared := &catalog{queries: maps.Clone(c.Queries)}
+	return &Oracle{keyed: &reader{path: path, catalog: shared}, bulk: &reader{path: path, catalog: shared}}, nil
 }
 
 // Surfaces implements [oracle.Oracle].
