@@ -95,6 +95,9 @@ func Measure(ctx context.Context, o Options) (results *Results, err error) {
 	if err := clearEvidence(o.Out); err != nil {
 		return nil, err
 	}
+	if err := l.prepareAlone(ctx, cells); err != nil {
+		return nil, err
+	}
 	runs := make([]Run, len(cells))
 	var progress sync.Mutex
 	done := 0
@@ -125,6 +128,20 @@ func Measure(ctx context.Context, o Options) (results *Results, err error) {
 // is taken from the api tier's healthy runs.
 func (c cell) alone() bool {
 	return c.section == Matrix && c.tier.slots == 0 && c.scenario.Name == "healthy"
+}
+
+// prepareAlone makes the data of the cells that run alone, side by side, before they take the machine.
+func (l *lab) prepareAlone(ctx context.Context, cells []cell) error {
+	var group errgroup.Group
+	for _, c := range cells {
+		if c.alone() && c.trial == 1 {
+			group.Go(func() error {
+				_, err := l.dataset(ctx, c.benchmark, c.scenario.Data)
+				return err
+			})
+		}
+	}
+	return group.Wait()
 }
 
 // slots is how many of the other cells are under way at once. Many spend their

@@ -20,7 +20,7 @@ const mostAttempts = 5
 // An attempt is a cell that has been run, and not yet judged.
 type attempt struct {
 	*Stage
-	// storeDir is set if the store is kept apart from the stage.
+	// storeDir is set if the arm uses the runner. It is on disk, wherever the stage is.
 	storeDir string
 	result   armResult
 	log      fixtures.Log
@@ -58,11 +58,16 @@ func (l *lab) measure(ctx context.Context, c cell) (Run, error) {
 
 func (l *lab) newAttempt(c cell, limits timing) (a *attempt, err error) {
 	a = &attempt{Stage: &Stage{lab: l, benchmark: c.benchmark, scenario: c.scenario, timing: limits}}
-	if a.dir, err = os.MkdirTemp(cmp.Or(l.scratch, l.dir), "run-"); err == nil && l.scratch != "" {
-		a.storeDir = filepath.Join(l.dir, filepath.Base(a.dir))
-		a.store = strconv.Quote(filepath.Join(a.storeDir, "countersign.db"))
+	if a.dir, err = os.MkdirTemp(cmp.Or(l.scratch, l.dir), "run-"); err != nil || c.arm.idle || c.arm.foreign {
+		return a, err
 	}
-	return a, err
+	empty, err := l.emptyStore()
+	if err != nil {
+		return nil, err
+	}
+	a.storeDir = filepath.Join(l.dir, filepath.Base(a.dir)+"-store")
+	a.store = strconv.Quote(filepath.Join(a.storeDir, storeFile))
+	return a, os.CopyFS(a.storeDir, os.DirFS(empty))
 }
 
 func (a *attempt) discard() error { return errors.Join(os.RemoveAll(a.dir), os.RemoveAll(a.storeDir)) }

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign/countersign/benchmark/internal/suite"
 	"github.com/countersign/countersign/fixtures"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner"
 	"github.com/countersign/countersign/runner/worklist"
 )
 
@@ -30,6 +31,8 @@ type lab struct {
 
 	bundles  memo[*suite.Benchmark, *gate.Bundle]
 	datasets memo[datasetKey, *dataset]
+	// emptyStore returns a folder with a store that has had no run. A copy costs a fraction of a new store.
+	emptyStore func() (string, error)
 	// stopwatch keeps timed runs from overlapping.
 	stopwatch sync.Mutex
 }
@@ -59,11 +62,39 @@ func newLab(ctx context.Context, dir string, t tier) (l *lab, err error) {
 	if _, err = gate.GenerateKey(l.key("runner")); err != nil {
 		return nil, err
 	}
+	l.emptyStore = sync.OnceValues(func() (string, error) { return l.createStore(ctx) })
 	l.rig, err = t.start(ctx)
 	return l, err
 }
 
 func (l *lab) key(name string) string { return filepath.Join(l.dir, "keys", name) }
+
+// storeFile is the name of a cell's store.
+const storeFile = "countersign.db"
+
+// createStore has the runner open the least deployment that there can be, which creates its store.
+func (l *lab) createStore(ctx context.Context) (dir string, err error) {
+	path := filepath.Join(l.dir, "empty-store.yaml")
+	const text = `countersign: 1
+profile: demo
+store: empty-store/` + storeFile + `
+key: keys/runner.key
+trust: {sealers: [keys/author.pub], approvers: [keys/controller.pub]}
+oracles: {none: {csv: unread.csv}}
+`
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		return "", err
+	}
+	d, err := gate.LoadDeployment(path)
+	if err != nil {
+		return "", err
+	}
+	r, err := runner.Open(ctx, d, runner.Options{})
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(l.dir, "empty-store"), r.Close()
+}
 
 func (l *lab) bundleFile(b *suite.Benchmark) string { return filepath.Join(l.dir, b.Name+".bundle") }
 
