@@ -11,9 +11,9 @@ import (
 // admission, so that a larger run that is already stored can still be resumed.
 const (
 	maxItems   = 250_000
-	maxEntries = 1_000_000
+	maxEntries = 500_000
 	// maxValues counts the declared fields of all items and entries.
-	maxValues = 4_000_000
+	maxValues = 3_000_000
 	// maxCells counts the cells or JSON values of the file, used or not.
 	maxCells = 6_000_000
 )

@@ -55,7 +55,7 @@ func TestTooManyRowsAreRefusedInEveryForm(t *testing.T) {
 }
 
 func TestDeclaredFieldsCountEvenWhereTheFileLacksThem(t *testing.T) {
-	const want = "limit of 4000000 values of declared fields"
+	const want = "limit of 3000000 values of declared fields"
 	for name, text := range textForms(5000) {
 		_, err := worklist.Parse(name, []byte(text), idAnd(optionalFields(1000)...))
 		require.ErrorContains(t, err, want, name)
