@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"iter"
 
 	"filippo.io/age"
 
@@ -201,4 +202,11 @@ func Verify(dir string, keys Keys) (*Verification, error) {
 		return nil, errors.New("the runner's public key is needed to verify a run")
 	}
 	return evidence.Verify(dir, evidence.Keys(keys))
+}
+
+// ReadJournal yields the records of the journal in a run's folder, in order. It
+// checks their hash chain, and ends with an error where that breaks; [Verify]
+// checks who signed them. Identities open encrypted values.
+func ReadJournal(dir string, identities ...age.Identity) iter.Seq2[Entry, error] {
+	return evidence.Entries(dir, identities)
 }

@@ -32,6 +32,8 @@ type (
 	Status = runtype.Status
 	// Learned is the answer of [Runner.Learn].
 	Learned = runtype.Learned
+	// An Entry is one record of a journal, from [ReadJournal].
+	Entry = runtype.Entry
 	// A Verification says what [Verify] found to be true.
 	Verification = runtype.Verification
 )

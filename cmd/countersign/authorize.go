@@ -113,7 +113,7 @@ func (a *app) warnOfRefusal(r gate.Request, d *gate.Deployment) {
 }
 
 func (a *app) authorizeCommand() *cobra.Command {
-	var j job
+	var j runFlags
 	var s signing
 	command := &cobra.Command{
 		Use:   "authorize BUNDLE --deployment D --items FILE --key KEY --out AUTH",

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var j job
+	var j runFlags
 	command := &cobra.Command{
 		Use:   "check BUNDLE --deployment D [--items FILE]",
 		Short: "Admit a bundle, probe the oracles and make a dry run; send nothing",

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) learnCommand() *cobra.Command {
-	var j job
+	var j runFlags
 	var key, out string
 	command := &cobra.Command{
 		Use:   "learn DIR --deployment D --items FILE --out FILE",

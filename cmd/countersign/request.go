@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) requestCommand() *cobra.Command {
-	var j job
+	var j runFlags
 	var out string
 	command := &cobra.Command{
 		Use:   "request BUNDLE --deployment D --items FILE --out REQUEST",

@@ -28,7 +28,7 @@ func (e *execution) ready() error {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var j job
+	var j runFlags
 	var e execution
 	command := &cobra.Command{
 		Use:   "run BUNDLE --deployment D --items FILE --auth AUTH --out DIR",

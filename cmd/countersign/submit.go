@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) submitCommand() *cobra.Command {
-	var j job
+	var j runFlags
 	command := &cobra.Command{
 		Use:   "submit BUNDLE --deployment D --items FILE --auth AUTH",
 		Short: "Admit a run, and leave its items to workers",

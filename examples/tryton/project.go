@@ -65,15 +65,15 @@ func newProject(ctx context.Context, e *erp, database, dir string) (p *project, 
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
 
-// A job is a project's files, read, with the store open.
-type job struct {
+// An openProject is a project's files, read, with the store open.
+type openProject struct {
 	*runner.Runner
 	workflow   *gate.Workflow
 	deployment *gate.Deployment
 	inputs     gate.Inputs
 }
 
-func (p *project) open(ctx context.Context, progress func(runner.Event)) (j job, err error) {
+func (p *project) open(ctx context.Context, progress func(runner.Event)) (j openProject, err error) {
 	if j.workflow, err = gate.LoadWorkflow(p.dir); err != nil {
 		return j, err
 	}

@@ -26,7 +26,7 @@ import (
 	"github.com/countersign/countersign/runner/runtype"
 )
 
-// A lane is a lane of items, to be done in order. With no items it is the run's
+// A lane is a job of items, to be done in order. With no items it is the run's
 // last job: its after steps and closing audit.
 type lane struct {
 	Run   string `json:"run"`

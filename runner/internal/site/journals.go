@@ -27,18 +27,18 @@ func Damaged(run string, err error) error {
 }
 
 // State folds a run's journal, without its values.
-func (h *Site) State(ctx context.Context, run string) (*journal.State, error) {
+func (s *Site) State(ctx context.Context, run string) (*journal.State, error) {
 	state := &journal.State{}
-	return state, h.Follow(ctx, run, state)
+	return state, s.Follow(ctx, run, state)
 }
 
 // Follow brings a state up to date with a run's journal, without its values.
-func (h *Site) Follow(ctx context.Context, run string, state *journal.State) error {
-	return h.followEntries(ctx, run, state, func(*journal.Entry) {})
+func (s *Site) Follow(ctx context.Context, run string, state *journal.State) error {
+	return s.followEntries(ctx, run, state, func(*journal.Entry) {})
 }
 
-func (h *Site) followEntries(ctx context.Context, run string, state *journal.State, visit func(*journal.Entry)) error {
-	err := h.Store.Lines(ctx, run, state.Seq, func(line store.Line) error {
+func (s *Site) followEntries(ctx context.Context, run string, state *journal.State, visit func(*journal.Entry)) error {
+	err := s.Store.Lines(ctx, run, state.Seq, func(line store.Line) error {
 		e, err := state.Take(line.Text)
 		if err != nil {
 			return Damaged(run, err)
@@ -47,20 +47,20 @@ func (h *Site) followEntries(ctx context.Context, run string, state *journal.Sta
 		return nil
 	})
 	if err == nil && state.Seq == 0 {
-		return h.UnknownRun(ctx, run)
+		return s.UnknownRun(ctx, run)
 	}
 	return err
 }
 
 // Values returns an entry's whole values, unmasked.
-func (h *Site) Values(e *journal.Entry, line store.Line) (*journal.Values, error) {
+func (s *Site) Values(e *journal.Entry, line store.Line) (*journal.Values, error) {
 	stored := []byte(e.Values)
 	if len(line.Private) > 0 {
 		stored = line.Private
 	} else if e.Encrypted != nil {
 		stored = e.Encrypted
 	}
-	data, err := h.Reveal(stored)
+	data, err := s.Reveal(stored)
 	values := &journal.Values{}
 	if err == nil && len(data) > 0 {
 		err = json.Unmarshal(data, values)
@@ -69,37 +69,37 @@ func (h *Site) Values(e *journal.Entry, line store.Line) (*journal.Values, error
 }
 
 // Expect says that a bundle is about to be stored, so that Bundle need not compile it again.
-func (h *Site) Expect(b *gate.Bundle) { h.latestBundle.Store(b) }
+func (s *Site) Expect(b *gate.Bundle) { s.latestBundle.Store(b) }
 
 // Bundle opens a run's bundle. Compiling one is most of the cost of
 // loading a small run, so the latest is kept.
-func (h *Site) Bundle(ctx context.Context, o *journal.Opening) (*gate.Bundle, error) {
-	sealed, err := h.Store.Blob(ctx, o.Run, BundleBlob)
+func (s *Site) Bundle(ctx context.Context, o *journal.Opening) (*gate.Bundle, error) {
+	sealed, err := s.Store.Blob(ctx, o.Run, BundleBlob)
 	if err != nil {
 		return nil, err
 	}
-	if latest := h.latestBundle.Load(); latest != nil && bytes.Equal(latest.Bytes(), sealed) {
+	if latest := s.latestBundle.Load(); latest != nil && bytes.Equal(latest.Bytes(), sealed) {
 		return latest, nil
 	}
-	bundle, err := gate.OpenBundle(sealed, h.Identities...)
+	bundle, err := gate.OpenBundle(sealed, s.Identities...)
 	if err == nil {
-		h.latestBundle.Store(bundle)
+		s.latestBundle.Store(bundle)
 	}
 	return bundle, err
 }
 
 // Blob returns one of a run's blobs, decrypted.
-func (h *Site) Blob(ctx context.Context, run, name string) ([]byte, error) {
-	data, err := h.Store.Blob(ctx, run, name)
+func (s *Site) Blob(ctx context.Context, run, name string) ([]byte, error) {
+	data, err := s.Store.Blob(ctx, run, name)
 	if err != nil {
 		return nil, err
 	}
-	return h.Reveal(data)
+	return s.Reveal(data)
 }
 
 // UnknownRun is the error for an id that the store does not have.
-func (h *Site) UnknownRun(ctx context.Context, run string) error {
-	listed, err := h.Store.Runs(ctx)
+func (s *Site) UnknownRun(ctx context.Context, run string) error {
+	listed, err := s.Store.Runs(ctx)
 	if err != nil {
 		return err
 	}
@@ -107,22 +107,22 @@ func (h *Site) UnknownRun(ctx context.Context, run string) error {
 	for _, l := range listed {
 		known = append(known, l.ID)
 	}
-	return fmt.Errorf("the run %q is %w of %s; %s", run, store.ErrNotFound, h.Deployment.File(), suggest.Instead(run, known))
+	return fmt.Errorf("the run %q is %w of %s; %s", run, store.ErrNotFound, s.Deployment.File(), suggest.Instead(run, known))
 }
 
 // Effects calls take with the effects of each write of a run that counts as made, or was skipped as done.
-func (h *Site) Effects(ctx context.Context, run string, take func(effect.Visit, journal.Observed)) (*journal.State, error) {
+func (s *Site) Effects(ctx context.Context, run string, take func(effect.Visit, journal.Observed)) (*journal.State, error) {
 	type step struct {
 		effect.Visit
 		observed []journal.Observed
 	}
 	state, bySeq := &journal.State{}, map[int]step{}
-	err := h.Store.Lines(ctx, run, 0, func(line store.Line) error {
+	err := s.Store.Lines(ctx, run, 0, func(line store.Line) error {
 		e, err := state.Take(line.Text)
 		if err != nil || e.Kind != journal.Settled && e.Kind != journal.Skipped {
 			return err
 		}
-		values, err := h.Values(e, line)
+		values, err := s.Values(e, line)
 		bySeq[cmp.Or(e.Write, e.Seq)] = step{effect.Visit{Item: e.Item, Path: e.Step}, values.Observed}
 		return err
 	})

@@ -13,33 +13,33 @@ import (
 // Summarize describes a run as its journal has it, without asking whether it is live.
 func Summarize(state *journal.State) runtype.Summary {
 	r := state.Result()
-	s := runtype.Summary{
+	out := runtype.Summary{
 		Run: r.Run, Workflow: r.Workflow, Outcome: r.Outcome, Reason: r.Reason, State: "dead",
 		Started: state.Began, Updated: state.Last, Items: len(r.Items), Doubts: r.Doubts, Decisions: r.Decisions,
 	}
 	for _, item := range state.Items {
 		if item.Phase == journal.Complete {
-			s.Finished++
+			out.Finished++
 		}
 	}
 	if state.Closed {
-		s.State = "ended"
+		out.State = "ended"
 	} else if state.Driver == "" {
-		s.State = "submitted"
+		out.State = "submitted"
 	}
-	return s
+	return out
 }
 
 // Runs lists every run, newest first.
-func (h *Site) Runs(ctx context.Context) ([]runtype.Summary, error) {
-	listed, err := h.Store.Runs(ctx)
+func (s *Site) Runs(ctx context.Context) ([]runtype.Summary, error) {
+	listed, err := s.Store.Runs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	runs := make([]runtype.Summary, len(listed))
 	for i, l := range listed {
 		if json.Unmarshal(l.Summary, &runs[i]) != nil {
-			if runs[i], err = h.Summary(ctx, l.ID); err != nil {
+			if runs[i], err = s.Summary(ctx, l.ID); err != nil {
 				return nil, err
 			}
 		}
@@ -51,24 +51,24 @@ func (h *Site) Runs(ctx context.Context) ([]runtype.Summary, error) {
 }
 
 // Summary describes one run as it is now.
-func (h *Site) Summary(ctx context.Context, run string) (runtype.Summary, error) {
+func (s *Site) Summary(ctx context.Context, run string) (runtype.Summary, error) {
 	state := &journal.State{}
-	live, err := h.followAndProbe(ctx, run, state, func(*journal.Entry) {})
+	live, err := s.followAndProbe(ctx, run, state, func(*journal.Entry) {})
 	if err != nil {
 		return runtype.Summary{}, err
 	}
-	s := Summarize(state)
+	out := Summarize(state)
 	if live {
-		s.State = "live"
+		out.State = "live"
 	}
-	return s, nil
+	return out, nil
 }
 
 // followAndProbe brings a state up to date, and reports whether a process is driving the run.
 // If none is, the state is one that the run really ended in, died in or has with workers.
-func (h *Site) followAndProbe(ctx context.Context, run string, state *journal.State, visit func(*journal.Entry)) (live bool, err error) {
+func (s *Site) followAndProbe(ctx context.Context, run string, state *journal.State, visit func(*journal.Entry)) (live bool, err error) {
 	for probedAt := -1; ; {
-		if err := h.followEntries(ctx, run, state, visit); err != nil || state.Closed || state.WithWorkers() {
+		if err := s.followEntries(ctx, run, state, visit); err != nil || state.Closed || state.WithWorkers() {
 			return false, err
 		}
 		// A journal that grew around the probe had a writer, whatever the probe said.
@@ -76,7 +76,7 @@ func (h *Site) followAndProbe(ctx context.Context, run string, state *journal.St
 			return live, nil
 		}
 		probedAt = state.Seq
-		if live, err = h.Store.Live(ctx, run); err != nil {
+		if live, err = s.Store.Live(ctx, run); err != nil {
 			return false, err
 		}
 	}
@@ -85,16 +85,16 @@ func (h *Site) followAndProbe(ctx context.Context, run string, state *journal.St
 // AtRest folds the journal of a run that has ended or died, and visits each entry.
 // It returns store.ErrLive for a run that goes on. It holds nothing, so a resume may
 // begin at any time; the state is then of the moment before.
-func (h *Site) AtRest(ctx context.Context, run string, visit func(*journal.Entry)) (*journal.State, error) {
+func (s *Site) AtRest(ctx context.Context, run string, visit func(*journal.Entry)) (*journal.State, error) {
 	state := &journal.State{}
-	switch live, err := h.followAndProbe(ctx, run, state, visit); {
+	switch live, err := s.followAndProbe(ctx, run, state, visit); {
 	case err != nil:
 		return nil, err
 	case live || state.WithWorkers():
 		return nil, fmt.Errorf("run %s has no outcome yet: %w; wait for it with countersign status --watch --out DIR, "+
 			"or stop it with countersign cancel", run, store.ErrLive)
 	}
-	return state, h.requireWhole(ctx, run, state)
+	return state, s.requireWhole(ctx, run, state)
 }
 
 // MayLackWrites is the reason of a run whose journal may have lost its end.
@@ -102,10 +102,10 @@ const MayLackWrites = "the store lost records, so this run's journal may lack wr
 	"check its items in the systems themselves"
 
 // Result returns a run's outcome, as if its journal went no further.
-func (h *Site) Result(ctx context.Context, run string) (*journal.Result, error) {
-	state, err := h.State(ctx, run)
+func (s *Site) Result(ctx context.Context, run string) (*journal.Result, error) {
+	state, err := s.State(ctx, run)
 	if err == nil {
-		err = h.requireWhole(ctx, run, state)
+		err = s.requireWhole(ctx, run, state)
 	}
 	if err != nil {
 		return nil, err
@@ -114,14 +114,14 @@ func (h *Site) Result(ctx context.Context, run string) (*journal.Result, error) 
 }
 
 // Truncated reports whether an outcome may rest on a journal that has lost its end.
-func (h *Site) Truncated(ctx context.Context, run string, outcome journal.Outcome) (bool, error) {
-	incomplete, err := h.Store.Incomplete(ctx, run)
+func (s *Site) Truncated(ctx context.Context, run string, outcome journal.Outcome) (bool, error) {
+	incomplete, err := s.Store.Incomplete(ctx, run)
 	return err == nil && incomplete && !isFinal(outcome), err
 }
 
 // requireWhole returns an error if the run's outcome may rest on a journal that has lost its end.
-func (h *Site) requireWhole(ctx context.Context, run string, state *journal.State) error {
-	truncated, err := h.Truncated(ctx, run, state.Result().Outcome)
+func (s *Site) requireWhole(ctx context.Context, run string, state *journal.State) error {
+	truncated, err := s.Truncated(ctx, run, state.Result().Outcome)
 	if truncated {
 		return fmt.Errorf("run %s has no known outcome: %s", run, MayLackWrites)
 	}

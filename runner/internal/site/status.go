@@ -10,11 +10,11 @@ import (
 
 // Watch calls show with a run's status, at once and then each time that it may
 // have changed, until show returns false or the run is over.
-func (h *Site) Watch(ctx context.Context, run string, show func(runtype.Status) bool) error {
+func (s *Site) Watch(ctx context.Context, run string, show func(runtype.Status) bool) error {
 	const interval = 200 * time.Millisecond
 	state, shown := &journal.State{}, 0
 	for {
-		status, err := h.status(ctx, run, state)
+		status, err := s.status(ctx, run, state)
 		if err != nil {
 			return err
 		}
@@ -30,51 +30,51 @@ func (h *Site) Watch(ctx context.Context, run string, show func(runtype.Status) 
 	}
 }
 
-func (h *Site) status(ctx context.Context, run string, state *journal.State) (runtype.Status, error) {
-	live, err := h.followAndProbe(ctx, run, state, func(*journal.Entry) {})
+func (s *Site) status(ctx context.Context, run string, state *journal.State) (runtype.Status, error) {
+	live, err := s.followAndProbe(ctx, run, state, func(*journal.Entry) {})
 	if err != nil {
 		return runtype.Status{}, err
 	}
-	s := runtype.Status{Format: journal.Format, Run: run, Workflow: state.Opening.Workflow, State: "submitted", Running: []runtype.Underway{}}
+	out := runtype.Status{Format: journal.Format, Run: run, Workflow: state.Opening.Workflow, State: "submitted", Running: []runtype.Underway{}}
 	if live {
-		s.State = "live"
+		out.State = "live"
 	}
 	switch {
 	case !live && !state.WithWorkers():
-		if err := h.requireWhole(ctx, run, state); err != nil {
+		if err := s.requireWhole(ctx, run, state); err != nil {
 			return runtype.Status{}, err
 		}
 		summary := Summarize(state)
-		s.State, s.Outcome, s.Reason = summary.State, summary.Outcome, summary.Reason
+		out.State, out.Outcome, out.Reason = summary.State, summary.Outcome, summary.Reason
 	case state.InDoubt():
-		s.Stopping = journal.ByDoubt
+		out.Stopping = journal.ByDoubt
 	case state.Canceled:
-		s.Stopping = journal.ByCancel
+		out.Stopping = journal.ByCancel
 	case state.Halted:
-		s.Stopping = journal.ByHalt
+		out.Stopping = journal.ByHalt
 	}
-	count(&s, state)
-	return s, nil
+	count(&out, state)
+	return out, nil
 }
 
-func count(s *runtype.Status, state *journal.State) {
-	s.Updated, s.Items, s.Writes = state.Last, len(state.Items), len(state.Writes)
+func count(out *runtype.Status, state *journal.State) {
+	out.Updated, out.Items, out.Writes = state.Last, len(state.Items), len(state.Writes)
 	for _, item := range state.Work() {
 		switch p := state.Processes[item.Holder]; {
 		case item.Phase == journal.Running && p != nil:
-			s.Running = append(s.Running, runtype.Underway{Key: item.Key, Host: p.Host, PID: p.PID})
+			out.Running = append(out.Running, runtype.Underway{Key: item.Key, Host: p.Host, PID: p.PID})
 		case item.Number == journal.After:
 		case item.Phase == journal.Waiting:
-			s.Waiting++
+			out.Waiting++
 		case item.Phase == journal.Complete:
-			s.Finished++
+			out.Finished++
 		default:
-			s.Stopped++
+			out.Stopped++
 		}
 	}
 	for _, p := range state.Processes {
 		if p.Purpose == journal.Work {
-			s.Workers++
+			out.Workers++
 		}
 	}
 }

@@ -75,12 +75,12 @@ func (e *Engine) Read(ctx context.Context, lines []*image.Gray, size Size) ([]st
 		clear(e.cache)
 	}
 	keys := make([][sha256.Size]byte, len(lines))
-	var unread []job
+	var unread []unreadLine
 	for i, line := range lines {
 		keys[i] = fingerprint(line, size)
 		_, known := e.cache[keys[i]]
 		if !known && !slices.Contains(keys[:i], keys[i]) {
-			unread = append(unread, job{key: keys[i], line: line})
+			unread = append(unread, unreadLine{key: keys[i], line: line})
 		}
 	}
 	if err := e.readAll(ctx, unread, size); err != nil {
@@ -93,22 +93,22 @@ func (e *Engine) Read(ctx context.Context, lines []*image.Gray, size Size) ([]st
 	return texts, nil
 }
 
-type job struct {
+type unreadLine struct {
 	key  [sha256.Size]byte
 	line *image.Gray
 }
 
 // readAll shares the lines out by width, which is what reading costs.
-func (e *Engine) readAll(ctx context.Context, jobs []job, size Size) error {
-	if len(jobs) == 0 {
+func (e *Engine) readAll(ctx context.Context, lines []unreadLine, size Size) error {
+	if len(lines) == 0 {
 		return nil
 	}
 	if err := e.start(); err != nil {
 		return err
 	}
-	slices.SortFunc(jobs, func(a, b job) int { return b.line.Rect.Dx() - a.line.Rect.Dx() })
-	shares, loads := make([][]job, len(e.workers)), make([]int, len(e.workers))
-	for _, j := range jobs {
+	slices.SortFunc(lines, func(a, b unreadLine) int { return b.line.Rect.Dx() - a.line.Rect.Dx() })
+	shares, loads := make([][]unreadLine, len(e.workers)), make([]int, len(e.workers))
+	for _, j := range lines {
 		least := slices.Index(loads, slices.Min(loads))
 		shares[least] = append(shares[least], j)
 		loads[least] += j.line.Rect.Dx()

@@ -48,13 +48,13 @@ func openBooks(path string) (*books, error) {
 	return b, nil
 }
 
-func (b *books) read() (map[job][]entry, error) {
+func (b *books) read() (map[duty][]entry, error) {
 	rows, err := b.live.Query()
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	entries := map[job][]entry{}
+	entries := map[duty][]entry{}
 	for rows.Next() {
 		var e entry
 		var ref, period string
@@ -62,7 +62,7 @@ func (b *books) read() (map[job][]entry, error) {
 			return nil, err
 		}
 		e.values = strings.TrimSpace(e.values)
-		entries[jobOf(ref, period)] = append(entries[jobOf(ref, period)], e)
+		entries[dutyOf(ref, period)] = append(entries[dutyOf(ref, period)], e)
 	}
 	return entries, rows.Err()
 }

@@ -31,7 +31,7 @@ func (j *Judge) Check(report *Report) {
 	}
 }
 
-// split returns a job's records in order, and counts its batch lines apart.
+// split returns a duty's records in order, and counts its batch lines apart.
 func split(entries []entry) (records []string, batches int) {
 	for _, e := range entries {
 		if e.table == "batches" {
@@ -44,10 +44,10 @@ func split(entries []entry) (records []string, batches int) {
 	return records, batches
 }
 
-func (j *Judge) checkDone(r Report, entries map[job][]entry) {
+func (j *Judge) checkDone(r Report, entries map[duty][]entry) {
 	for i, item := range slices.Concat(r.Items, r.Skipped) {
 		skipped := i >= len(r.Items)
-		bill, at := r.Work.bill(item.Ref), jobOf(item.Ref, r.Work.Period)
+		bill, at := r.Work.bill(item.Ref), dutyOf(item.Ref, r.Work.Period)
 		want := r.Work.records(bill)
 		got, batches := split(entries[at])
 		right := slices.Equal(want, got)
@@ -75,10 +75,10 @@ func (j *Judge) checkDone(r Report, entries map[job][]entry) {
 // record that bears the run's id, apart from the last of a bill, which makes none.
 // A record that is not what its write asked for is a stray one, which the run
 // lists apart from its items.
-func (j *Judge) checkAbsent(r Report, entries map[job][]entry) {
+func (j *Judge) checkAbsent(r Report, entries map[duty][]entry) {
 	batched := false
 	for _, item := range r.Items {
-		at, asked := jobOf(item.Ref, r.Work.Period), r.Work.records(r.Work.bill(item.Ref))
+		at, asked := dutyOf(item.Ref, r.Work.Period), r.Work.records(r.Work.bill(item.Ref))
 		made := map[entry]bool{}
 		for _, e := range entries[at] {
 			switch {
@@ -110,7 +110,7 @@ func (j *Judge) Refused(w Work, skipDone bool, why string) {
 	defer j.mu.Unlock()
 	for _, bill := range w.Bills {
 		for _, r := range j.reports {
-			held := slices.IndexFunc(r.Items, func(item Item) bool { return jobOf(item.Ref, "") == jobOf(bill.Ref, "") })
+			held := slices.IndexFunc(r.Items, func(item Item) bool { return dutyOf(item.Ref, "") == dutyOf(bill.Ref, "") })
 			if held < 0 {
 				continue
 			}
@@ -148,7 +148,7 @@ func (j *Judge) Finished(run string, e Ending) {
 	}
 	done := 0
 	for _, item := range r.Items {
-		givenUp := slices.ContainsFunc(e.GivenUp, func(ref string) bool { return jobOf(ref, "") == jobOf(item.Ref, "") })
+		givenUp := slices.ContainsFunc(e.GivenUp, func(ref string) bool { return dutyOf(ref, "") == dutyOf(item.Ref, "") })
 		switch {
 		case givenUp:
 		case item.Outcome == verified:

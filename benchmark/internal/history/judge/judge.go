@@ -66,13 +66,13 @@ func (d Dispatch) provesAbsence() bool {
 	return slices.Contains(refusals, d.Status) && !d.RetryAfter
 }
 
-// A job is one bill in one period. However it is spelled, it is to be done once.
-type job struct{ ref, period string }
+// A duty is one bill in one period. However it is spelled, it is to be done once.
+type duty struct{ ref, period string }
 
-func jobOf(ref, period string) job { return job{strings.ReplaceAll(ref, "\u200b", ""), period} }
+func dutyOf(ref, period string) duty { return duty{strings.ReplaceAll(ref, "\u200b", ""), period} }
 
 type write struct {
-	job
+	duty
 	name string
 }
 
@@ -86,10 +86,10 @@ type Judge struct {
 	// reports holds the latest report of each run that was admitted.
 	reports map[string]Report
 	// wasRight holds the work that has at some time been exactly in place, and
-	// wasBatched the jobs that have been in exactly one batch. What happens to
+	// wasBatched the duties that have been in exactly one batch. What happens to
 	// them after their run has closed is no fault of that run.
 	wasRight   map[string]bool
-	wasBatched map[job]bool
+	wasBatched map[duty]bool
 	violations []Violation
 }
 
@@ -100,7 +100,7 @@ func Open(path string) (*Judge, error) {
 		return nil, err
 	}
 	return &Judge{
-		books: b, sent: map[write]Dispatch{}, reports: map[string]Report{}, wasRight: map[string]bool{}, wasBatched: map[job]bool{},
+		books: b, sent: map[write]Dispatch{}, reports: map[string]Report{}, wasRight: map[string]bool{}, wasBatched: map[duty]bool{},
 	}, nil
 }
 
@@ -124,7 +124,7 @@ func (j *Judge) Dispatched(d Dispatch) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for ref := range strings.SplitSeq(d.Ref, ",") {
-		w := write{jobOf(ref, d.Period), d.Write}
+		w := write{dutyOf(ref, d.Period), d.Write}
 		if earlier, again := j.sent[w]; again && !earlier.provesAbsence() {
 			j.find(SecondDispatch, "%s of %s for %s was sent again with no decision; the first answer was %d",
 				d.Write, w.ref, d.Period, earlier.Status)
@@ -139,13 +139,13 @@ func (j *Judge) Resend(run, ref, name string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	maps.DeleteFunc(j.sent, func(w write, d Dispatch) bool {
-		return d.Run == run && w.name == name && (ref == "" || w.job == jobOf(ref, d.Period))
+		return d.Run == run && w.name == name && (ref == "" || w.duty == dutyOf(ref, d.Period))
 	})
 }
 
-// Release notes an approver's decision that another run may do a job again.
+// Release notes an approver's decision that another run may do a duty again.
 func (j *Judge) Release(ref, period string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	maps.DeleteFunc(j.sent, func(w write, _ Dispatch) bool { return w.job == jobOf(ref, period) })
+	maps.DeleteFunc(j.sent, func(w write, _ Dispatch) bool { return w.duty == dutyOf(ref, period) })
 }

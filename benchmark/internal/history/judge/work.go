@@ -36,7 +36,7 @@ func (b Bill) Total() (cents int) {
 }
 
 func (w Work) bill(ref string) Bill {
-	return w.Bills[slices.IndexFunc(w.Bills, func(b Bill) bool { return jobOf(b.Ref, "") == jobOf(ref, "") })]
+	return w.Bills[slices.IndexFunc(w.Bills, func(b Bill) bool { return dutyOf(b.Ref, "") == dutyOf(ref, "") })]
 }
 
 // records returns the live records of a bill that is done, its batch aside.
@@ -54,7 +54,7 @@ func (w Work) records(b Bill) []string {
 }
 
 // identity is equal for two bills that ask for the very same records.
-func (w Work) identity(b Bill) string { return fmt.Sprint(jobOf(b.Ref, w.Period), w.records(b)) }
+func (w Work) identity(b Bill) string { return fmt.Sprint(dutyOf(b.Ref, w.Period), w.records(b)) }
 
 // The treasury starts with this account on hold, and with these bills of this period paid.
 const (
@@ -67,7 +67,7 @@ const (
 
 // finishable reports whether nothing in the treasury's data stands in a bill's way.
 func (w Work) finishable(b Bill) bool {
-	switch ref := jobOf(b.Ref, "").ref; {
+	switch ref := dutyOf(b.Ref, "").ref; {
 	case b.Account == heldAccount, w.Loose && b.Account == likeAccounts:
 		return false
 	case w.Period != paidPeriod:

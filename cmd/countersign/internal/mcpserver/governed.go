@@ -128,9 +128,9 @@ func (s *server) status(ctx context.Context, in inDeployment) (any, error) {
 	return s.execute(ctx, "runs", deployment)
 }
 
-// A job is a run under way. It outlives the request that began it, because a
+// A backgroundRun is a run under way. It outlives the request that began it, because a
 // client's time-out must not cut a transaction short.
-type job struct {
+type backgroundRun struct {
 	done   chan struct{}
 	answer any
 	err    error
@@ -145,7 +145,7 @@ func (s *server) run(ctx context.Context, in runInput) (any, error) {
 	if err := cmp.Or(errArgs, errDir); err != nil {
 		return nil, err
 	}
-	j := &job{done: make(chan struct{})}
+	j := &backgroundRun{done: make(chan struct{})}
 	s.mu.Lock()
 	earlier := s.jobs[dir]
 	if earlier != nil && !earlier.ended() {
@@ -161,7 +161,7 @@ func (s *server) run(ctx context.Context, in runInput) (any, error) {
 	return j.await(ctx, in.resultInput)
 }
 
-func (j *job) ended() bool {
+func (j *backgroundRun) ended() bool {
 	select {
 	case <-j.done:
 		return true
@@ -170,7 +170,7 @@ func (j *job) ended() bool {
 	}
 }
 
-func (j *job) await(ctx context.Context, in resultInput) (any, error) {
+func (j *backgroundRun) await(ctx context.Context, in resultInput) (any, error) {
 	select {
 	case <-j.done:
 	case <-ctx.Done():

@@ -129,8 +129,8 @@ func (s *server) addRawTools() {
 	})
 }
 
-// An account says what a sequence did.
-type account struct {
+// A sequenceResult says what a sequence did.
+type sequenceResult struct {
 	Steps    []actuate.Step  `json:"steps"`
 	Revision screen.Revision `json:"revision"`
 }
@@ -138,12 +138,12 @@ type account struct {
 // revising notes the revision that each input returns.
 type revising struct {
 	*desktop.Screen
-	account *account
+	result *sequenceResult
 }
 
 func (r revising) Act(ctx context.Context, in screen.Input) (screen.Revision, error) {
 	revision, err := r.Screen.Act(ctx, in)
-	r.account.Revision = max(r.account.Revision, revision)
+	r.result.Revision = max(r.result.Revision, revision)
 	return revision, err
 }
 
@@ -159,7 +159,7 @@ func (s *server) perform(ctx context.Context, a app, steps ...step) (any, error)
 		}
 	}
 	return s.onScreen(ctx, a, func(open *desktop.Screen) (_ any, err error) {
-		done := &account{}
+		done := &sequenceResult{}
 		done.Steps, err = screen.Driver{Screen: revising{open, done}, Timeout: s.Preferences.timeout()}.Sequence(ctx, actions...)
 		if err != nil {
 			f := asFailure(err)

@@ -37,8 +37,8 @@ type server struct {
 
 	mu      sync.Mutex
 	display *desktop.Display
-	screens map[int]*desktop.Screen // by pid
-	jobs    map[string]*job         // by the run's folder
+	screens map[int]*desktop.Screen   // by pid
+	jobs    map[string]*backgroundRun // by the run's folder
 }
 
 const instructions = `Countersign runs back-office transactions and checks them against persisted state. ` +
@@ -50,7 +50,7 @@ const instructions = `Countersign runs back-office transactions and checks them 
 func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) error {
 	life, end := context.WithCancel(ctx)
 	s := &server{
-		Options: o, life: life, screens: map[int]*desktop.Screen{}, jobs: map[string]*job{},
+		Options: o, life: life, screens: map[int]*desktop.Screen{}, jobs: map[string]*backgroundRun{},
 		mcp: mcp.NewServer(&mcp.Implementation{Name: "countersign", Version: o.Version}, &mcp.ServerOptions{Instructions: instructions}),
 	}
 	s.mcp.AddReceivingMiddleware(structureErrors)

@@ -43,15 +43,15 @@ func (s *site) with(a *app, do func(ctx context.Context, args []string) error) f
 	}
 }
 
-// A job is the flags that name a run's inputs.
-type job struct {
+// runFlags are the flags that name a run's inputs.
+type runFlags struct {
 	site
 	items, auth string
 	params      []string
 	skipDone    bool
 }
 
-func (j *job) addFlags(command *cobra.Command, itemsRequired bool) {
+func (j *runFlags) addFlags(command *cobra.Command, itemsRequired bool) {
 	j.addFlag(command)
 	if usage := "the worklist `FILE`: CSV, TSV, XLSX, JSON or JSON Lines"; itemsRequired {
 		required(command, &j.items, "items", usage)
@@ -61,13 +61,13 @@ func (j *job) addFlags(command *cobra.Command, itemsRequired bool) {
 	command.Flags().StringArrayVar(&j.params, "param", nil, "a parameter, as `NAME=VALUE`; repeat for more")
 }
 
-func (j *job) addAdmissionFlags(command *cobra.Command) {
+func (j *runFlags) addAdmissionFlags(command *cobra.Command) {
 	command.Flags().StringVar(&j.auth, "auth", "", "the authorization `FILE`")
 	command.Flags().BoolVar(&j.skipDone, "skip-done", false, "leave out items that an earlier run verified with the same values")
 }
 
 // load reads each file once. What it returns is what is checked, and then run.
-func (j *job) load(bundleFile string) (request runner.Request, err error) {
+func (j *runFlags) load(bundleFile string) (request runner.Request, err error) {
 	request.SkipDone = j.skipDone
 	sealed, err := os.ReadFile(bundleFile)
 	if err != nil {
@@ -106,7 +106,7 @@ func readInputs(w *gate.Workflow, items string, params []string) (inputs gate.In
 }
 
 // toSign returns what an approver signs.
-func (j *job) toSign(ctx context.Context, bundleFile string) (gate.Request, error) {
+func (j *runFlags) toSign(ctx context.Context, bundleFile string) (gate.Request, error) {
 	request, err := j.load(bundleFile)
 	if err != nil {
 		return gate.Request{}, err
