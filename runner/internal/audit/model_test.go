@@ -107,5 +107,7 @@ func ids(changes []journal.Change) []string {
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // a flag on the command line still wins
+	_ = flag.Set("rapid.checks", "300")
+	_ = flag.Set("rapid.steps", "60")
 	os.Exit(m.Run())
 }

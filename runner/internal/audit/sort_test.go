@@ -33,13 +33,13 @@ type history struct {
 	writers map[string][]int
 }
 
-var recordIDs = []string{"a", "b", "c", "d", "e"}
+var recordIDs = []string{"a", "b", "c"}
 
 const items = 3
 
 func newHistory(t *rapid.T, d *gate.Deployment) *history {
 	h := &history{table: memory{}, raised: map[string][]string{}, accepted: map[string][]string{}, touched: map[string]bool{}, writers: map[string][]int{}}
-	for _, id := range recordIDs[:3] {
+	for _, id := range recordIDs[:2] {
 		h.table[id] = record(id, "old", "clerk")
 	}
 	h.explained, h.driver, h.worker = maps.Clone(h.table), newFollower(t, d, h.table), newFollower(t, d, h.table)
@@ -80,7 +80,7 @@ func (h *history) explain(id string) {
 // others edit, delete or put back a record.
 func (h *history) others(t *rapid.T) {
 	id := rapid.SampledFrom(recordIDs).Draw(t, "id")
-	switch how := rapid.SampledFrom([]string{"eve", "mallory", "delete", "put back"}).Draw(t, "how"); {
+	switch how := rapid.SampledFrom([]string{"delete", "put back", "eve", "mallory"}).Draw(t, "how"); {
 	case how == "delete", how == "put back" && h.explained[id] == nil:
 		delete(h.table, id)
 	case how == "put back":
