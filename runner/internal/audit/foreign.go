@@ -127,6 +127,10 @@ func (r *foreignRules) excuses(c journal.Change, own OwnWrite) bool {
 	if !r.hasRule(c.Surface) || r.protects(c, own) {
 		return false
 	}
+	c, known := r.watch.ForRule(c)
+	if !known {
+		return false
+	}
 	// Before an insert every column is empty, so that one rule about stamps serves
 	// inserts too. After a delete there are no columns, and such a rule fails: a
 	// stamp that vanished with its record says nothing of who deleted it.

@@ -45,6 +45,7 @@ func Check(ctx context.Context, h *site.Site, r runtype.Request) (*runtype.Check
 	}
 	defer sys.Close()
 	watched := watch.New(h.Deployment, sys.Oracles)
+	defer watched.Close()
 	if err := watched.Snapshot(ctx); err != nil {
 		return nil, fmt.Errorf("%s: %w", h.Deployment.File(), err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/audit"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/snapshot"
 	"github.com/countersign/countersign/runner/internal/systems"
 	"github.com/countersign/countersign/runner/internal/walk"
 	"github.com/countersign/countersign/runner/internal/watch"
@@ -22,6 +23,8 @@ type governor struct {
 	log     *runLog
 	systems *systems.Systems
 	watch   *watch.Watch
+	// packed is the opening snapshot, in the process that read it.
+	packed *snapshot.Packed
 	// ledger is under the log's lock.
 	ledger *audit.Ledger
 }

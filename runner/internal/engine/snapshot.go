@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/site"
-	"github.com/countersign/countersign/runner/internal/store"
+	"github.com/countersign/countersign/runner/internal/snapshot"
 )
-
-const snapshotBlob = "snapshot/%d"
 
 func (g *governor) begin(ctx context.Context, first *draft) (err error) {
 	h, began := g.log.site, time.Now()
@@ -30,39 +27,30 @@ func (g *governor) begin(ctx context.Context, first *draft) (err error) {
 	for _, warning := range g.systems.Warnings(ctx, g.watch) {
 		o.Warnings = append(o.Warnings, h.Scrub(warning))
 	}
-	chunks, err := g.watch.Encode()
-	for i := 0; err == nil && i < len(chunks); i++ {
-		first.with.Blobs[fmt.Sprintf(snapshotBlob, i)], err = h.Conceal(chunks[i])
+	if g.packed, err = snapshot.Pack(g.watch, g.keys()); err != nil {
+		return fmt.Errorf("%w; nothing was sent, and the authorization is unused", err)
 	}
-	o.Snapshot = digestOfChunks(chunks)
-	return err
+	first.with.Snapshot, o.Snapshot = g.packed.Chunks, g.packed.Digest
+	return nil
 }
 
 // load wraps store.ErrNotFound if the run has no snapshot.
 func (g *governor) load(ctx context.Context, o *journal.Opening) error {
-	var chunks [][]byte
-	for {
-		chunk, err := g.log.site.Blob(ctx, o.Run, fmt.Sprintf(snapshotBlob, len(chunks)))
-		if errors.Is(err, store.ErrNotFound) && len(chunks) > 0 {
-			break
-		} else if err != nil {
-			return err
-		}
-		chunks = append(chunks, chunk)
+	err := snapshot.Load(ctx, g.log.site.Store, o.Run, o.Snapshot, g.keys(), g.watch)
+	if errors.Is(err, snapshot.ErrDamaged) {
+		return site.Damaged(o.Run, err)
 	}
-	if digestOfChunks(chunks) != o.Snapshot {
-		return site.Damaged(o.Run, errors.New("its opening snapshot does not match its digest"))
-	}
-	return g.watch.Decode(chunks)
+	return err
+}
+
+func (g *governor) keys() snapshot.Keys {
+	return snapshot.Keys{Identities: g.log.site.Identities, Recipients: g.log.site.Recipients()}
 }
 
 // close lets go of the snapshot.
-func (g *governor) close() {}
-
-func digestOfChunks(chunks [][]byte) string {
-	var digests []byte
-	for _, chunk := range chunks {
-		digests = append(digests, attest.Sum(chunk)...)
+func (g *governor) close() {
+	g.watch.Close()
+	if g.packed != nil {
+		g.packed.Close()
 	}
-	return attest.Sum(digests)
 }

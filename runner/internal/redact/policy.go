@@ -49,6 +49,9 @@ func NewPolicy(d *gate.Deployment) (p *Policy, err error) {
 // Encrypts reports whether recorded values are encrypted.
 func (p *Policy) Encrypts() bool { return p.recipients != nil }
 
+// Recipients returns those for whom Conceal encrypts.
+func (p *Policy) Recipients() []age.Recipient { return p.recipients }
+
 // Conceal encrypts data for the store, if the deployment encrypts.
 func (p *Policy) Conceal(data []byte) ([]byte, error) {
 	if !p.Encrypts() || data == nil {

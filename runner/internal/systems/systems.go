@@ -152,19 +152,19 @@ func (sys *Systems) Ignored(surface string) func(column string) bool {
 // A RecordID names one record of one surface.
 type RecordID [16]byte
 
-// Identify names a record by its key, or else by its watched values.
+// Identify names a record by its key, or else by its watched values, abridged or not.
 func (sys *Systems) Identify(surface string, key []string, r oracle.Record) RecordID {
 	h := sha256.New()
 	put := func(text string) { fmt.Fprintf(h, "%d:%s", len(text), text) }
 	put(surface)
 	for _, column := range key {
-		put(r.Cell(column).Text)
+		put(watch.Abridge(r.Cell(column)).Text)
 	}
 	if len(key) == 0 {
 		for _, c := range slices.SortedFunc(slices.Values(r), func(a, b oracle.Cell) int { return strings.Compare(a.Column, b.Column) }) {
 			if !c.Null && !sys.Deployment.Ignores(surface, c.Column) {
 				put(c.Column)
-				put(c.Text)
+				put(watch.Abridge(c).Text)
 			}
 		}
 	}

@@ -20,6 +20,11 @@ func (w *Watch) Diff(ctx context.Context, whole bool) (changes []journal.Change,
 		}
 		changes = append(changes, found...)
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.shelf.Err(); err != nil {
+		return nil, err
+	}
 	return changes, unreadable
 }
 
@@ -27,53 +32,68 @@ func (w *Watch) diffSource(ctx context.Context, src *source, whole bool) (change
 	version := src.currentVersion(ctx)
 	feed, fed := src.oracle.(oracle.Feed)
 	w.mu.Lock()
-	unchanged := version != "" && version == src.version && len(src.residue) == 0
+	unchanged := version != "" && version == src.version && len(src.residue) == 0 && src.stale.empty()
 	w.mu.Unlock()
-	switch {
-	case unchanged && !whole:
+	if unchanged && !whole {
 		return nil, nil
-	case fed:
+	}
+	if fed {
 		src.feedMu.Lock()
 		defer src.feedMu.Unlock()
-		changes, err = w.follow(ctx, src, feed, whole)
-	default:
+	}
+	w.mu.Lock()
+	stale := src.stale
+	src.stale, src.version = touched{}, ""
+	src.readings++
+	w.mu.Unlock()
+	if fed {
+		stale.everything = stale.everything || whole
+		changes, err = w.follow(ctx, src, feed, stale)
+	} else {
 		changes, err = w.scan(ctx, src, nil)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	src.readings--
 	if src.following = err == nil; err != nil {
 		return nil, err
 	}
-	src.version, src.residue = version, map[string]journal.Change{}
+	// Of readings that overlap, the last to end may be the first that began.
+	src.stale.everything = src.stale.everything || src.readings > 0
+	src.version, src.residue = version, map[string]*leftover{}
 	for _, c := range changes {
-		src.residue[w.fingerprint(c)] = c
+		fingerprint := w.fingerprint(c)
+		if src.residue[fingerprint] == nil {
+			src.residue[fingerprint] = &leftover{Change: c}
+		}
+		src.residue[fingerprint].copies++
 	}
 	return changes, nil
 }
 
-// A pass is one surface being scanned.
+// A pass is one surface, or one key of it, being compared.
 type pass struct {
 	surface oracle.Surface
-	table   *table // nil for a surface that is new
-	// seen marks the slots that were there when the pass began.
-	seen  []bool
+	// isNew is set if the watch has no such surface. The matcher's table is then an empty one.
+	isNew bool
+	*matcher
 	extra []oracle.Record
-	row   []byte
 }
 
-func (p *pass) take(r oracle.Record) {
-	if t := p.table; t != nil {
-		p.row = t.encode(p.row[:0], r)
-		if i := t.find(r, p.row, func(i int32) bool { return int(i) >= len(p.seen) || p.seen[i] }); i != none {
-			// Ignored stamps are kept current, so that foreign sees whether a
-			// later change moved them.
-			if p.seen[i] = true; t.keepIgnored && t.slots[i].row != string(p.row) {
-				t.slots[i].row = string(p.row)
-			}
-			return
-		}
+func (w *Watch) newPass(name string, s oracle.Surface) *pass {
+	t, known := w.tables[name]
+	if !known {
+		t = w.newTable(name, s)
 	}
-	p.extra = append(p.extra, slices.Clone(r))
+	p := &pass{surface: s, isNew: !known, matcher: t.matcher()}
+	p.restamp = t.keepIgnored
+	return p
+}
+
+func (p *pass) see(r oracle.Record) {
+	if !p.take(r) {
+		p.extra = append(p.extra, p.table.abridged(r))
+	}
 }
 
 // scan compares the surfaces in only, or all of them if only is nil.
@@ -86,13 +106,11 @@ func (w *Watch) scan(ctx context.Context, src *source, only map[string]bool) ([]
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		p := &pass{surface: s, table: w.tables[name]}
-		if passes[name] = p; p.table != nil {
-			p.seen = make([]bool, len(p.table.slots))
-		}
+		p := w.newPass(name, s)
+		passes[name] = p
 		return func(r oracle.Record) {
 			w.mu.Lock()
-			p.take(r)
+			p.see(r)
 			w.mu.Unlock()
 		}
 	})
@@ -115,7 +133,7 @@ func (w *Watch) scan(ctx context.Context, src *source, only map[string]bool) ([]
 
 func (p *pass) changes(name string) (changes []journal.Change) {
 	t := p.table
-	if t == nil {
+	if p.isNew {
 		changes = append(changes, journal.Change{Surface: name, Schema: &journal.SchemaChange{After: &p.surface}})
 		for _, r := range p.extra {
 			changes = append(changes, journal.Change{Surface: name, Key: p.surface.Key, After: r})
@@ -127,9 +145,9 @@ func (p *pass) changes(name string) (changes []journal.Change) {
 		changes = append(changes, journal.Change{Surface: name, Schema: &journal.SchemaChange{Before: new(t.surface), After: &p.surface}})
 	}
 	var missing []oracle.Record
-	for i, seen := range p.seen {
-		if row := t.slots[i].row; !seen && row != "" {
-			missing = append(missing, t.decode(row))
+	for i := range p.limit {
+		if p.free(i) {
+			missing = append(missing, t.record(i))
 		}
 	}
 	return append(changes, Pair(name, t.surface.Key, missing, p.extra)...)
@@ -138,17 +156,18 @@ func (p *pass) changes(name string) (changes []journal.Change) {
 // Pair turns records that went and records that came into changes. Two with
 // the same key are one update.
 func Pair(surface string, key []string, gone, came []oracle.Record) (changes []journal.Change) {
-	keyOf := (&table{surface: oracle.Surface{Key: key}}).key
 	unpaired := map[string][]int{}
 	for i, r := range gone {
 		if changes = append(changes, journal.Change{Surface: surface, Key: key, Before: r}); len(key) > 0 {
-			unpaired[keyOf(r)] = append(unpaired[keyOf(r)], i)
+			name := keyOf(key, r)
+			unpaired[name] = append(unpaired[name], i)
 		}
 	}
 	for _, r := range came {
 		if len(unpaired) > 0 {
-			if waiting := unpaired[keyOf(r)]; len(waiting) > 0 {
-				changes[waiting[0]].After, unpaired[keyOf(r)] = r, waiting[1:]
+			name := keyOf(key, r)
+			if waiting := unpaired[name]; len(waiting) > 0 {
+				changes[waiting[0]].After, unpaired[name] = r, waiting[1:]
 				continue
 			}
 		}

@@ -1,8 +1,10 @@
 package watch
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"slices"
+	"sort"
 
 	"github.com/countersign/countersign/oracle"
 )
@@ -12,19 +14,67 @@ import (
 type tally struct {
 	seed  maphash.Seed
 	shape []oracle.Term
-	rows  map[uint64]int32
+	// The hashes of the rows that were there at first lie on the shelf in batches, each sorted by itself.
+	shelf   *shelf
+	batches [][]block
+	// since counts the rows that came and went afterwards.
+	since map[uint64]int32
 	// unread counts the rows with a value that is not plainly of its term's kind,
 	// such as 1.234,56, which only the oracle knows how to read.
 	unread int
 }
 
+// A block is blockHashes hashes on the shelf, of which first is the least. A batch's last block may have fewer.
+type block struct {
+	first uint64
+	at    int64
+}
+
+const (
+	blockHashes = 120
+	batchHashes = 1 << 19
+)
+
 func (c *tally) count(r oracle.Record, n int32) {
 	hash, ok := hashRecord(c.seed, "", c.shape, r)
 	if !ok {
 		c.unread += int(n)
-	} else if c.rows[hash] += n; c.rows[hash] == 0 {
-		delete(c.rows, hash)
+	} else if c.since[hash] += n; c.since[hash] == 0 {
+		delete(c.since, hash)
 	}
+}
+
+func (c *tally) rows(hash uint64) int {
+	n := int(c.since[hash])
+	for _, batch := range c.batches {
+		n += c.rank(batch, func(other uint64) bool { return other > hash })
+		n -= c.rank(batch, func(other uint64) bool { return other >= hash })
+	}
+	return n
+}
+
+// rank counts a batch's hashes before the first that is past some bound.
+func (c *tally) rank(batch []block, past func(hash uint64) bool) int {
+	b := sort.Search(len(batch), func(i int) bool { return past(batch[i].first) }) - 1
+	if b < 0 {
+		return 0
+	}
+	hashes := c.shelf.Get(batch[b].at)
+	return b*blockHashes + sort.Search(len(hashes)/8, func(i int) bool { return past(binary.LittleEndian.Uint64(hashes[8*i:])) })
+}
+
+func (c *tally) addBatch(hashes []uint64) {
+	slices.Sort(hashes)
+	var batch []block
+	var entry []byte
+	for some := range slices.Chunk(hashes, blockHashes) {
+		entry = entry[:0]
+		for _, hash := range some {
+			entry = binary.LittleEndian.AppendUint64(entry, hash)
+		}
+		batch = append(batch, block{some[0], c.shelf.Add(entry)})
+	}
+	c.batches = append(c.batches, batch)
 }
 
 func (t *table) tally(where []oracle.Term) *tally {
@@ -32,12 +82,22 @@ func (t *table) tally(where []oracle.Term) *tally {
 	if i := slices.IndexFunc(t.tallies, func(c *tally) bool { return slices.Equal(c.shape, shape) }); i >= 0 {
 		return t.tallies[i]
 	}
-	c := &tally{seed: maphash.MakeSeed(), shape: shape, rows: map[uint64]int32{}}
-	for _, s := range t.slots {
-		if s.row != "" {
-			c.count(t.decode(s.row), 1)
+	c := &tally{seed: maphash.MakeSeed(), shape: shape, shelf: t.shelf, since: map[uint64]int32{}}
+	hashes := make([]uint64, 0, min(t.live, batchHashes))
+	var r oracle.Record
+	for i := range t.all() {
+		r = t.decode(r[:0], t.row(i))
+		if hash, ok := hashRecord(c.seed, "", shape, r); ok {
+			hashes = append(hashes, hash)
+		} else {
+			c.unread++
+		}
+		if len(hashes) == batchHashes {
+			c.addBatch(hashes)
+			hashes = hashes[:0]
 		}
 	}
+	c.addBatch(hashes)
 	t.tallies = append(t.tallies, c)
 	return c
 }
@@ -45,16 +105,16 @@ func (t *table) tally(where []oracle.Term) *tally {
 // expects counts the rows that match where, whose columns must all be watched.
 func (t *table) expects(where []oracle.Term) (n int) {
 	if key, keyed := t.keyIn(where); keyed {
-		for _, r := range t.under(key) {
-			if oracle.Matches(r, where) {
+		t.under(key, func(_ int32, r oracle.Record) {
+			if matches(r, where) {
 				n++
 			}
-		}
+		})
 		return n
 	}
 	c := t.tally(where)
 	hash, _ := hashTerms(c.seed, "", where)
-	return int(c.rows[hash])
+	return c.rows(hash)
 }
 
 // keyIn returns the key that where spells out as text, if it does.
@@ -96,5 +156,5 @@ func (w *Watch) Lacks(surface string, where []oracle.Term, found int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.tables[surface]
-	return t != nil && found < t.expects(where)
+	return t != nil && (found < t.expects(where) || w.shelf.Err() != nil)
 }

@@ -13,19 +13,65 @@ import (
 // Past this many touched records, a scan of their surfaces costs less than keyed reads.
 const mostKeyedReads = 500
 
-// touched is what a feed says must be read again.
+// touched is what must be read again. The zero touched is nothing.
 type touched struct {
 	everything bool
 	surfaces   map[string]bool
-	records    map[string]oracle.Touch
+	// records is keyed by the records' ids.
+	records map[string]keyedRead
 }
 
-// follow compares only what the feed reports, and what still differed last time.
-func (w *Watch) follow(ctx context.Context, src *source, feed oracle.Feed, whole bool) ([]journal.Change, error) {
+type keyedRead struct {
+	surface string
+	key     []oracle.Term
+}
+
+func (s *touched) empty() bool { return !s.everything && len(s.surfaces)+len(s.records) == 0 }
+
+// mark notes a record, or with no key a surface. It returns the id of that.
+func (w *Watch) mark(stale *touched, surface string, key []oracle.Term) (id string) {
+	t := w.tables[surface]
+	if t == nil {
+		stale.everything = stale.everything || !w.deployment.Ignores(surface, "")
+		return surface
+	}
+	if stale.surfaces == nil {
+		stale.surfaces, stale.records = map[string]bool{}, map[string]keyedRead{}
+	}
+	id = surface
+	if len(key) > 0 {
+		id = recordID(t, t.key(keyRecord(key)))
+	}
+	if len(key) == 0 || len(stale.records) > mostKeyedReads {
+		stale.surfaces[surface] = true
+	} else {
+		stale.records[id] = keyedRead{surface, key}
+	}
+	return id
+}
+
+// markChanged notes what a change is to.
+func (w *Watch) markChanged(stale *touched, c journal.Change) {
+	t := w.tables[c.Surface]
+	if t == nil || c.Schema != nil {
+		stale.everything = stale.everything || !w.deployment.Ignores(c.Surface, "")
+		return
+	}
+	for _, r := range []oracle.Record{c.Before, c.After} {
+		if slices.ContainsFunc(t.surface.Key, func(column string) bool { return isAbridged(r.Cell(column)) }) {
+			w.mark(stale, c.Surface, nil) // no oracle finds a record by a digest
+		} else if r != nil {
+			w.mark(stale, c.Surface, journal.KeyTerms(t.surface.Key, r))
+		}
+	}
+}
+
+// follow compares only what is stale, what the feed reports, and what still differed last time.
+func (w *Watch) follow(ctx context.Context, src *source, feed oracle.Feed, stale touched) ([]journal.Change, error) {
 	touches, err := feed.Touched(ctx)
 	w.mu.Lock()
-	stale := w.gather(src, touches)
-	stale.everything = stale.everything || whole || err != nil || !src.following
+	w.gather(&stale, src, touches)
+	stale.everything = stale.everything || err != nil || !src.following
 	w.mu.Unlock()
 	if stale.everything {
 		return w.scan(ctx, src, nil)
@@ -37,48 +83,35 @@ func (w *Watch) follow(ctx context.Context, src *source, feed oracle.Feed, whole
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(stale.records)) {
-		touch := stale.records[id]
-		name := FullName(src.settings.Name, touch.Surface)
-		if stale.surfaces[name] {
+		read := stale.records[id]
+		if stale.surfaces[read.surface] {
 			continue
 		}
-		found, err := src.oracle.Find(ctx, touch.Surface, touch.Key)
+		_, surface, _ := strings.Cut(read.surface, ".")
+		found, err := src.oracle.Find(ctx, surface, read.key)
 		if err != nil {
 			return nil, err
 		}
-		changes = append(changes, w.compareKey(name, touch.Key, found)...)
+		changes = append(changes, w.compareKey(read, found)...)
 	}
 	return changes, nil
 }
 
-func (w *Watch) gather(src *source, touches []oracle.Touch) touched {
-	for _, c := range src.residue {
-		touch := oracle.Touch{Everything: c.Schema != nil, Key: journal.KeyTerms(c.Key, c.Record())}
-		_, touch.Surface, _ = strings.Cut(c.Surface, ".")
-		touches = append(touches, touch)
+func (w *Watch) gather(stale *touched, src *source, touches []oracle.Touch) {
+	for _, left := range src.residue {
+		w.markChanged(stale, left.Change)
 	}
-	stale := touched{surfaces: map[string]bool{}, records: map[string]oracle.Touch{}}
 	for _, touch := range touches {
 		name := FullName(src.settings.Name, touch.Surface)
-		t, id := w.tables[name], name
-		switch {
-		case !touch.Everything && w.deployment.Ignores(name, ""):
+		if !touch.Everything && w.deployment.Ignores(name, "") {
 			continue
-		case touch.Everything || t == nil:
-			stale.everything = true
-		case len(touch.Key) == 0 || len(stale.records) > mostKeyedReads:
-			stale.surfaces[name] = true
-		default:
-			stale.records[recordID(t, t.key(keyRecord(touch.Key)))] = touch
 		}
-		if t != nil && len(touch.Key) > 0 {
-			id = recordID(t, t.key(keyRecord(touch.Key)))
-		}
+		stale.everything = stale.everything || touch.Everything
+		id := w.mark(stale, name, touch.Key)
 		if touch.Transaction != "" && !slices.Contains(src.transactions[id], touch.Transaction) {
 			src.transactions[id] = append(src.transactions[id], touch.Transaction)
 		}
 	}
-	return stale
 }
 
 func keyRecord(key []oracle.Term) (r oracle.Record) {
@@ -88,25 +121,29 @@ func keyRecord(key []oracle.Term) (r oracle.Record) {
 	return r
 }
 
-func (w *Watch) compareKey(name string, key []oracle.Term, found []oracle.Record) []journal.Change {
-	expected := w.Expected(name, append([]oracle.Record{keyRecord(key)}, found...))
-	c := oracle.Compare(oracle.Effect{Op: oracle.Delete}, oracle.Observation{
-		Before: expected, After: found, Ignored: func(column string) bool { return w.deployment.Ignores(name, column) },
-	})
+func (w *Watch) compareKey(read keyedRead, found []oracle.Record) []journal.Change {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t := w.tables[name]
+	t := w.tables[read.surface]
 	if t == nil {
 		return nil
 	}
-	if !c.Changed() && t.keepIgnored {
-		for _, r := range found {
-			if i := t.find(r, nil, func(int32) bool { return false }); i != none {
-				t.slots[i].row = string(t.encode(nil, r))
-			}
-		}
+	p := w.newPass(t.name, t.surface)
+	keys := map[string]bool{t.key(keyRecord(read.key)): true}
+	for _, r := range found {
+		p.see(r)
+		keys[t.key(r)] = true
 	}
-	return Pair(name, t.surface.Key, c.Gone, c.Came)
+	var missing []oracle.Record
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		t.under(key, func(i int32, r oracle.Record) {
+			if p.free(i) {
+				missing = append(missing, r)
+			}
+		})
+	}
+	slices.Reverse(missing) // oldest first, as a scan has them
+	return Pair(t.name, t.surface.Key, missing, p.extra)
 }
 
 // Transactions names the database transactions that a feed saw touch a changed

@@ -22,7 +22,7 @@ type filing struct {
 }
 
 func file(surface string, shape oracle.Term, cell oracle.Cell) filing {
-	shape.Text, _ = oracle.Canonical(shape.Kind, cell)
+	shape.Text, _ = oracle.Canonical(shape.Kind, Abridge(cell))
 	return filing{surface, shape}
 }
 
@@ -50,7 +50,7 @@ func (g *Guards) Cover(c journal.Change) bool {
 	for _, shape := range g.shapes[c.Surface] {
 		for _, r := range []oracle.Record{c.Before, c.After} {
 			for _, where := range g.filed[file(c.Surface, shape, r.Cell(shape.Column))] {
-				if r != nil && oracle.Matches(r, where) {
+				if r != nil && matches(r, where) {
 					return true
 				}
 			}
@@ -61,5 +61,5 @@ func (g *Guards) Cover(c journal.Change) bool {
 
 // Meets reports whether the changed record matched where before, or does now.
 func Meets(c journal.Change, surface string, where []oracle.Term) bool {
-	return c.Surface == surface && ((c.Before != nil && oracle.Matches(c.Before, where)) || (c.After != nil && oracle.Matches(c.After, where)))
+	return c.Surface == surface && ((c.Before != nil && matches(c.Before, where)) || (c.After != nil && matches(c.After, where)))
 }

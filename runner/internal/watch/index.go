@@ -33,7 +33,7 @@ func hashCells(seed maphash.Seed, surface string, shape []oracle.Term, cell func
 	for i, t := range shape {
 		text, ok := "", true
 		if c := cell(i); c.Text != "" {
-			text, ok = oracle.Canonical(t.Kind, c)
+			text, ok = oracle.Canonical(t.Kind, Abridge(c))
 		}
 		if !ok {
 			return 0, false

@@ -1,32 +1,17 @@
 package watch
 
 import (
-	"bytes"
-	"compress/flate"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/countersign/countersign/oracle"
 )
 
-// A stored snapshot is a series of chunks. Each starts with one of these bytes,
-// which is also its format's version, and holds length-prefixed strings: a
-// table's header as JSON, then its rows.
-const (
-	plainChunk    = 1
-	deflatedChunk = 2
-
-	chunkBytes = 4 << 20
-	// Below this a compressor costs more to set up than it saves.
-	deflateFrom = 64 << 10
-)
-
+// A stored snapshot is a series of parts: a table's header as JSON, then its rows, then the next table.
 type header struct {
 	Name    string         `json:"name"`
 	Surface oracle.Surface `json:"surface"`
@@ -34,90 +19,77 @@ type header struct {
 	Rows    int            `json:"rows"`
 }
 
-// Encode returns what the watch holds, for the store.
-func (w *Watch) Encode() (chunks [][]byte, err error) {
+// Encode gives put what the watch holds, part by part. Put must copy what it keeps.
+func (w *Watch) Encode(put func(part []byte) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var chunk []byte
-	flush := func() {
-		packed, failure := pack(chunk)
-		chunks, chunk, err = append(chunks, packed), chunk[:0], errors.Join(err, failure)
-	}
-	put := func(s string) {
-		if chunk = append(binary.AppendUvarint(chunk, uint64(len(s))), s...); len(chunk) >= chunkBytes {
-			flush()
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(w.tables)) {
-		t := w.tables[name]
-		head, err := json.Marshal(header{name, t.surface, t.columns, t.live})
-		if err != nil {
-			return nil, err
-		}
-		put(string(head))
-		for _, s := range t.slots {
-			if s.row != "" {
-				put(s.row)
-			}
+		if err := w.tables[name].encodeAll(put); err != nil {
+			return err
 		}
 	}
-	flush()
-	return chunks, err
+	return w.shelf.Err()
 }
 
-func pack(chunk []byte) ([]byte, error) {
-	if len(chunk) < deflateFrom {
-		return append([]byte{plainChunk}, chunk...), nil
-	}
-	out := bytes.NewBuffer([]byte{deflatedChunk})
-	z, err := flate.NewWriter(out, flate.BestSpeed)
+func (t *table) encodeAll(put func(part []byte) error) error {
+	part, err := json.Marshal(header{t.name, t.surface, t.columns, t.live})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	_, err = z.Write(chunk)
-	err = errors.Join(err, z.Close())
-	return out.Bytes(), err
-}
-
-func unpack(chunk []byte) (string, error) {
-	switch chunk[0] {
-	case plainChunk:
-		return string(chunk[1:]), nil
-	case deflatedChunk:
-		var out strings.Builder
-		_, err := io.Copy(&out, flate.NewReader(bytes.NewReader(chunk[1:])))
-		return out.String(), err
+	if err := put(part); err != nil {
+		return err
 	}
-	return "", fmt.Errorf("its format %d is unknown; upgrade Countersign", chunk[0])
-}
-
-// Decode fills a new watch from chunks whose digest the caller has checked.
-func (w *Watch) Decode(chunks [][]byte) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	var t *table
-	var head header
-	for _, chunk := range chunks {
-		data, err := unpack(chunk)
-		for err == nil && data != "" {
-			size, rest := cutNumber(data)
-			text := rest[:size]
-			if data = rest[size:]; t != nil && t.live < head.Rows {
-				t.add(t.key(t.decode(text)), text)
-				continue
-			}
-			head = header{}
-			if err = json.Unmarshal([]byte(text), &head); err == nil {
-				t = w.newTable(head.Name, head.Surface)
-				w.tables[head.Name] = t
-				for i, column := range head.Columns {
-					t.number(column, i)
-				}
+	var r oracle.Record
+	for i := range t.all() {
+		r = t.decode(r[:0], t.row(i))
+		for j := range r {
+			var known bool
+			if r[j], known = t.shelf.whole(r[j]); !known {
+				return errors.Join(fmt.Errorf("a large value of %s is not at hand", t.name), t.shelf.Err())
 			}
 		}
-		if err != nil {
-			return fmt.Errorf("the run's opening snapshot: %w", err)
+		part = t.encode(part[:0], r, wholeRow)
+		if err := put(part); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// ErrMalformed is wrapped by Decode's error about parts that Encode did not give.
+var ErrMalformed = errors.New("its opening snapshot is malformed")
+
+// Decode fills a new watch from the parts that Encode gave. After an error the watch is of no use.
+func (w *Watch) Decode(parts iter.Seq2[[]byte, error]) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var t *table
+	var r oracle.Record
+	rowsLeft := 0
+	for part, err := range parts {
+		if err != nil {
+			return err
+		}
+		if rowsLeft > 0 {
+			if r = t.decode(r[:0], part); r == nil || part[0] != wholeRow {
+				return fmt.Errorf("%w in %s", ErrMalformed, t.name)
+			}
+			t.add(r)
+			rowsLeft--
+			continue
+		}
+		var head header
+		if json.Unmarshal(part, &head) != nil || w.deployment.OracleOf(head.Name) == nil {
+			return ErrMalformed
+		}
+		t, rowsLeft = w.newTable(head.Name, head.Surface), head.Rows
+		w.tables[head.Name] = t
+		for i, column := range head.Columns {
+			t.number(column, i)
+		}
+	}
+	if rowsLeft > 0 {
+		return fmt.Errorf("%w in %s", ErrMalformed, t.name)
+	}
+	return w.shelf.Err()
 }

@@ -1,6 +1,9 @@
 // Package watch holds what the journal explains of every watched surface, the
 // opening snapshot plus the changes since, and finds how persisted state
 // differs from it.
+//
+// Memory holds some 25 bytes for each record; the values are in a [spill.Log]. In
+// the changes that a watch finds, large values are abridged: see [Abridge].
 package watch
 
 import (
@@ -21,6 +24,7 @@ type Watch struct {
 	sources    []*source
 
 	mu     sync.Mutex
+	shelf  *shelf
 	tables map[string]*table
 	// moved holds the journal entry that last changed each record.
 	moved map[string]int
@@ -37,8 +41,13 @@ type source struct {
 
 	// The rest is under Watch.mu. residue is what differed at the last reading,
 	// less what the journal has explained since.
-	residue map[string]journal.Change
+	residue map[string]*leftover
 	version string
+	// readings counts the readings under way.
+	readings int
+	// stale is what the journal has changed in ways that no reading has shown.
+	// It must be read again, whatever the version or the feed says.
+	stale touched
 	// following is set while a feed has missed nothing since a whole scan.
 	following bool
 	// transactions holds, for each record or surface that a feed reported and
@@ -46,13 +55,26 @@ type source struct {
 	transactions map[string][]string
 }
 
-// New returns a watch that holds nothing yet. Oracles are keyed by name.
+// A leftover is a change that was found, and how many times.
+type leftover struct {
+	journal.Change
+	copies int
+}
+
+// New returns a watch that holds nothing yet. Oracles are keyed by name. The caller closes it.
 func New(d *gate.Deployment, oracles map[string]oracle.Oracle) *Watch {
-	w := &Watch{deployment: d, tables: map[string]*table{}, moved: map[string]int{}}
+	w := &Watch{deployment: d, shelf: &shelf{large: map[string]int64{}}, tables: map[string]*table{}, moved: map[string]int{}}
 	for i, o := range d.Oracles {
 		w.sources = append(w.sources, &source{settings: &d.Oracles[i], oracle: oracles[o.Name], transactions: map[string][]string{}})
 	}
 	return w
+}
+
+// Close gives up what the watch holds.
+func (w *Watch) Close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.shelf.Close()
 }
 
 // FullName is the name by which workflows know a surface of an oracle.
@@ -70,7 +92,7 @@ func (w *Watch) sourceOf(surface string) *source {
 
 func (w *Watch) newTable(name string, s oracle.Surface) *table {
 	return &table{
-		name: name, surface: s, numbers: map[string]int{}, first: map[string]int32{},
+		name: name, surface: s, numbers: map[string]int{}, shelf: w.shelf, slots: newSlots(),
 		ignores:     func(column string) bool { return w.deployment.Ignores(name, column) },
 		keepIgnored: w.deployment.OracleOf(name).Foreign != nil,
 	}
@@ -82,7 +104,8 @@ func (w *Watch) Snapshot(ctx context.Context) error {
 	defer w.mu.Unlock()
 	clear(w.tables)
 	w.unwatched = nil
-	var row []byte
+	w.shelf.Close()
+	w.shelf = &shelf{large: map[string]int64{}}
 	for _, src := range w.sources {
 		version := src.currentVersion(ctx)
 		err := src.oracle.Scan(ctx, func(s oracle.Surface) func(oracle.Record) {
@@ -96,17 +119,14 @@ func (w *Watch) Snapshot(ctx context.Context) error {
 			}
 			t := w.newTable(name, s)
 			w.tables[name] = t
-			return func(r oracle.Record) {
-				row = t.encode(row[:0], r)
-				t.add(strings.Clone(t.key(r)), string(row))
-			}
+			return t.add
 		})
 		if err != nil {
 			return src.unreadable(err)
 		}
 		src.version, src.following = version, true
 	}
-	return nil
+	return w.shelf.Err()
 }
 
 func (s *source) unreadable(err error) error {
@@ -165,10 +185,15 @@ func (w *Watch) Apply(seq int, changes []journal.Change) {
 	defer w.mu.Unlock()
 	for _, c := range changes {
 		src := w.sourceOf(c.Surface)
-		if fingerprint := w.fingerprint(c); src.residue[fingerprint].Surface != "" {
-			delete(src.residue, fingerprint)
-		} else {
-			src.version = ""
+		fingerprint := w.fingerprint(c)
+		left := src.residue[fingerprint]
+		if left != nil {
+			if left.copies--; left.copies == 0 {
+				delete(src.residue, fingerprint)
+			}
+		}
+		if left == nil || src.readings > 0 || c.Schema != nil {
+			w.markChanged(&src.stale, c)
 		}
 		for _, id := range w.ids(c) {
 			w.moved[id] = seq
@@ -191,7 +216,7 @@ func (w *Watch) apply(c journal.Change) {
 			t.remove(c.Before)
 		}
 		if c.After != nil {
-			t.add(t.key(c.After), string(t.encode(nil, c.After)))
+			t.add(c.After)
 		}
 	}
 }
@@ -205,27 +230,29 @@ func (w *Watch) Explains(surface string, records []oracle.Record) bool {
 	if t == nil {
 		return len(records) == 0 || w.deployment.Ignores(surface, "")
 	}
-	taken := map[int32]bool{}
-	for _, r := range records {
-		i := t.find(r, t.encode(nil, r), func(i int32) bool { return taken[i] })
-		if i == none {
-			return false
-		}
-		taken[i] = true
-	}
-	return true
+	m := t.matcher()
+	return !slices.ContainsFunc(records, func(r oracle.Record) bool { return !m.take(r) }) && w.shelf.Err() == nil
 }
 
-// Expected returns what the journal explains under the records' keys.
+// Expected returns what the journal explains under the records' keys. A large
+// value stays abridged only if the watch has never met it, in these records either.
 func (w *Watch) Expected(surface string, records []oracle.Record) (expected []oracle.Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t, seen := w.tables[surface], map[string]bool{}
 	for i := 0; t != nil && i < len(records); i++ {
-		if key := t.key(records[i]); !seen[key] {
+		if key := t.key(t.abridged(records[i])); !seen[key] {
 			seen[key] = true
-			expected = append(expected, t.under(key)...)
+			t.under(key, func(_ int32, r oracle.Record) { expected = append(expected, r) })
 		}
+	}
+	for _, r := range expected {
+		for i := range r {
+			r[i], _ = w.shelf.whole(r[i])
+		}
+	}
+	if w.shelf.Err() != nil {
+		return records // a baseline that shows no change confirms no write
 	}
 	return expected
 }
