@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/driver"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/fleet"
 )
@@ -27,6 +28,8 @@ type WorkerOptions struct {
 	Log *slog.Logger
 	// Getenv gives secrets their values. It is os.Getenv by default.
 	Getenv func(string) string
+	// Kinds must have the custom kinds of all the deployment's oracles and, in the api tier, of all its targets.
+	Kinds driver.Kinds
 }
 
 // A Submission is a run that waits for workers.

@@ -15,9 +15,10 @@ import (
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/readback"
+	"github.com/countersign/countersign/runner/driver"
 	"github.com/countersign/countersign/runner/internal/admission"
 	"github.com/countersign/countersign/runner/internal/authoring"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/evidence"
 	"github.com/countersign/countersign/runner/internal/journal"
@@ -37,6 +38,8 @@ type Options struct {
 	Progress func(Event)
 	// VisionOnly works every screen by screenshots, coordinates and keys alone.
 	VisionOnly bool
+	// Kinds are the custom kinds of oracle and action that the deployment may name.
+	Kinds driver.Kinds
 	// Readback is for this module's benchmark, and no other program can set it.
 	Readback readback.Mark
 }
@@ -49,7 +52,7 @@ type Runner struct {
 
 // Open opens the deployment's store, and creates it if it is new.
 func Open(ctx context.Context, d *gate.Deployment, options Options) (*Runner, error) {
-	s, err := site.Open(ctx, d, connect.Env{Getenv: options.Getenv, VisionOnly: options.VisionOnly}, options.Progress)
+	s, err := site.Open(ctx, d, builtin.Env{Getenv: options.Getenv, VisionOnly: options.VisionOnly, Kinds: options.Kinds}, options.Progress)
 	if err != nil {
 		return nil, err
 	}

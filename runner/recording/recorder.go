@@ -25,7 +25,8 @@ import (
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/driver"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/propose"
 )
 
@@ -45,6 +46,8 @@ type Options struct {
 	Getenv func(string) string
 	// Progress, if set, is told of each action as it is recorded.
 	Progress func(line string)
+	// Kinds are the custom kinds of the deployment's oracles.
+	Kinds driver.Kinds
 }
 
 // A Recorder watches one page.
@@ -142,12 +145,12 @@ func (r *Recorder) connect(ctx context.Context, d *gate.Deployment) error {
 		return err
 	}
 	r.recording.Target, r.recording.Base, r.recording.Watched = target.Name, strings.TrimRight(target.URL, "/"), len(d.Oracles) > 0
-	env := connect.Env{Getenv: r.options.Getenv}
+	env := builtin.Env{Getenv: r.options.Getenv, Kinds: r.options.Kinds}
 	if env.Getenv == nil {
 		env.Getenv = os.Getenv
 	}
 	for i := range d.Oracles {
-		o, err := connect.Oracle(ctx, &d.Oracles[i], nil, env)
+		o, err := builtin.Oracle(ctx, &d.Oracles[i], nil, env)
 		if err != nil {
 			return err
 		}

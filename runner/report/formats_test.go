@@ -135,6 +135,7 @@ func awkward(t *testing.T, text string) *builder {
 	o.Run, o.Workflow, o.Description, o.Keys[0], o.Fields[1], o.Sealer.Name = text, text, text, text, text, text
 	o.Warnings, o.Masked, o.Done = []string{text}, []string{text}, []journal.Done{{Key: text, Run: text}}
 	o.Watched, o.Waivers = []journal.Watched{{Surface: text}}, []journal.Waiver{{Kind: "foreign", On: text, What: text}}
+	o.Drivers = []journal.Driver{{Oracle: text, Kind: text}, {Target: text, Kind: text}}
 	b.inputs.Params = gate.Row{text: {Type: gate.Text, Text: text}}
 	for _, name := range []string{"order_id", "customer", text} {
 		b.inputs.Items[0][name] = gate.Value{Type: gate.Text, Text: text}

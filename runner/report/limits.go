@@ -11,6 +11,7 @@ import (
 type limits struct {
 	Watched, Unwatched string
 	Audits             string
+	Drivers            []string
 	Waivers            []string
 	BlindSpots         []string
 	Warnings           []string
@@ -28,6 +29,9 @@ func (r *run) limits() limits {
 		}
 	}
 	l.Watched, l.Unwatched, l.Audits = strings.Join(watched, ", "), strings.Join(unwatched, ", "), r.auditWords()
+	for _, d := range o.Drivers {
+		l.Drivers = append(l.Drivers, driverWords(d))
+	}
 	for _, w := range o.Waivers {
 		l.Waivers = append(l.Waivers, waiverWords(w))
 	}
@@ -54,6 +58,13 @@ func (r *run) auditWords() string {
 		words += fmt.Sprintf(" The closing audit came at least %s after the last write.", r.state.Opening.Quiet)
 	}
 	return words
+}
+
+func driverWords(d journal.Driver) string {
+	if d.Oracle != "" {
+		return fmt.Sprintf("The oracle %s is of the custom kind “%s”.", d.Oracle, d.Kind)
+	}
+	return fmt.Sprintf("The target %s is of the custom kind “%s”.", d.Target, d.Kind)
 }
 
 func waiverWords(w journal.Waiver) string {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/runtype"
 )
@@ -15,7 +15,7 @@ func Warnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, e
 	warnings, err := InputWarnings(ctx, h, r)
 	for i := range h.Deployment.Oracles {
 		o := &h.Deployment.Oracles[i]
-		for _, warning := range connect.SettingsWarnings(ctx, o) {
+		for _, warning := range builtin.SettingsWarnings(ctx, o) {
 			warnings = append(warnings, o.Name+": "+warning)
 		}
 	}

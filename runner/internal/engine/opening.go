@@ -8,6 +8,7 @@ import (
 	"github.com/countersign/countersign/runner/internal/admission"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/site"
+	"github.com/countersign/countersign/runner/internal/systems"
 )
 
 // opening drafts a run's first entry: who sealed, approved and ran what.
@@ -32,6 +33,7 @@ func opening(log *runLog, a *admission.Admission, rigor journal.Rigor) (*draft, 
 	o.Workflow, o.Description, o.Bundle, o.Sealer, o.Inputs = w.Name, w.Description, a.Bundle.Digest(), &sealer, a.Inputs.Digest()
 	o.Scope, o.KeySuffix, o.NextItem = w.KeyScope(), w.KeySuffix(a.Inputs.Params), w.OnHalt == "next_item"
 	o.HasAfter, o.AfterHalt = len(w.After) > 0 && len(a.Claims)+len(a.Carried) > 0, w.AfterHalt
+	o.Drivers = systems.DriversOf(deployment, w)
 	for _, item := range a.Remaining.Items {
 		o.Keys = append(o.Keys, w.Items.KeyOf(item))
 	}

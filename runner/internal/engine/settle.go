@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/actuate"
-	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/audit"
 	"github.com/countersign/countersign/runner/internal/effect"
@@ -84,7 +83,7 @@ func (w *writer) conclude(ctx context.Context, at walk.Place, write int, seen se
 		return err
 	case e.Verdict == journal.Unknown || e.Verdict == journal.Conflicting:
 		return stopAfter(e, journal.ByDoubt)
-	case e.Verdict == journal.Absent && seen.report.Delivery == actuate.NotSent && w.systems.Deployment.TierOf(at.Step) == gate.API,
+	case e.Verdict == journal.Absent && seen.report.Delivery == actuate.NotSent && !w.systems.Deployment.TierOf(at.Step).IsScreen(),
 		e.Audit != nil && e.Audit.Unreadable:
 		return stopAfter(e, journal.ByPlatform)
 	case e.Verdict == journal.Absent:

@@ -23,6 +23,7 @@ import (
 	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store"
 	"github.com/countersign/countersign/runner/internal/store/postgres"
+	"github.com/countersign/countersign/runner/internal/systems"
 	"github.com/countersign/countersign/runner/runtype"
 )
 
@@ -39,13 +40,11 @@ func (lane) Kind() string { return "countersign_lane_1" }
 // InsertOpts keeps River from ever discarding a job, which would leave its run open.
 func (lane) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: math.MaxInt16} }
 
-func allTiers() []gate.Tier { return []gate.Tier{gate.API, gate.GUI, gate.Desktop} }
-
 // queueName names the queue for runs of one deployment that need these tiers.
 // A worker with another deployment would only refuse them.
 func queueName(d *gate.Deployment, tiers []gate.Tier) string {
 	name := d.Digest()[:16]
-	for _, tier := range allTiers() {
+	for _, tier := range gate.Tiers() {
 		if slices.Contains(tiers, tier) {
 			name += "_" + string(tier)
 		}
@@ -112,6 +111,10 @@ func migrate(ctx context.Context, shared *postgres.Store) error {
 // Submit admits a request, and enqueues its items in the transaction that
 // consumes its authorization. The result names the run, or is a refusal.
 func Submit(ctx context.Context, host *site.Site, request runtype.Request) (*journal.Result, error) {
+	// Only the workers open the targets, and by then the authorization is used.
+	if err := host.CheckKinds(systems.TargetsOf(host.Deployment, request.Bundle.Workflow())); err != nil {
+		return nil, err
+	}
 	shared, err := sharedStore(ctx, host)
 	if err != nil {
 		return nil, err

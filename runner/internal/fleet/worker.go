@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,7 +15,8 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/driver"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/site"
@@ -30,6 +32,7 @@ type Options struct {
 	Listen      string
 	Log         *slog.Logger
 	Getenv      func(string) string
+	Kinds       driver.Kinds
 }
 
 // retryPause is the wait before a job that could not go on is offered again.
@@ -54,10 +57,18 @@ func Work(ctx context.Context, d *gate.Deployment, options Options) (err error) 
 		return err
 	}
 	w.slots, w.monitor = make(chan struct{}, w.Parallel), newMonitor(w.Log)
-	if w.host, err = site.Open(ctx, d, connect.Env{Getenv: w.Getenv}, w.monitor.journaled); err != nil {
+	if w.host, err = site.Open(ctx, d, builtin.Env{Getenv: w.Getenv, Kinds: w.Kinds}, w.monitor.journaled); err != nil {
 		return err
 	}
 	defer w.host.Close()
+	// A worker that lacks a kind would take items, and keep failing to begin them.
+	var targets []gate.Target
+	if slices.Contains(w.Tiers, gate.API) {
+		targets = d.Targets
+	}
+	if err := w.host.CheckKinds(targets); err != nil {
+		return err
+	}
 	w.runs = newRuns(w.host)
 	defer w.runs.close()
 	return w.host.ScrubError(w.serve(ctx))
@@ -69,14 +80,24 @@ func (o *Options) setDefaults() error {
 		o.Tiers = []gate.Tier{gate.API}
 	}
 	for _, tier := range o.Tiers {
-		if !slices.Contains(allTiers(), tier) {
-			return fmt.Errorf("there is no tier %q; choose from api, gui and desktop", tier)
+		if !slices.Contains(gate.Tiers(), tier) {
+			return fmt.Errorf("there is no tier %q; choose from %s", tier, tierNames())
 		}
 	}
 	if o.Parallel < 1 || o.RescueAfter < 0 {
 		return errors.New("a worker's parallel items and rescue time must be more than zero")
 	}
 	return nil
+}
+
+// tierNames lists the tiers as a sentence does.
+func tierNames() string {
+	var names []string
+	for _, tier := range gate.Tiers() {
+		names = append(names, string(tier))
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
 func (w *worker) serve(ctx context.Context) error {

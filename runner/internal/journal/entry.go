@@ -145,6 +145,9 @@ type Opening struct {
 	HasAfter  bool   `json:"has_after,omitempty"`
 	AfterHalt string `json:"after_halt,omitempty"`
 
+	// Drivers are the custom kinds that the run relies on.
+	Drivers []Driver `json:"drivers,omitempty"`
+
 	Watched []Watched `json:"watched,omitempty"`
 	Waivers []Waiver  `json:"waivers,omitempty"`
 	// Warnings are the oracles' own accounts of what they cannot see or promise.
@@ -153,6 +156,13 @@ type Opening struct {
 	Encrypted bool          `json:"encrypted,omitempty"`
 	Deadline  time.Duration `json:"deadline_ns"`
 	Quiet     time.Duration `json:"quiet_ns"`
+}
+
+// A Driver is the custom kind of one oracle, or of one target.
+type Driver struct {
+	Oracle string `json:"oracle,omitempty"`
+	Target string `json:"target,omitempty"`
+	Kind   string `json:"kind"`
 }
 
 // A Purpose is why a process joined a run.

@@ -176,7 +176,7 @@ func (w *Write) Standing() bool {
 // Sent reports whether the write may have reached a system. A screen tier
 // types into the application before it commits, so it always may have.
 func (w *Write) Sent() bool {
-	return w.Delivery != actuate.NotSent || w.Tier != gate.API || w.Verdict != Absent
+	return w.Delivery != actuate.NotSent || w.Tier.IsScreen() || w.Verdict != Absent
 }
 
 // Item returns an item by its number, or nil.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/redact"
 	"github.com/countersign/countersign/runner/internal/store"
 	"github.com/countersign/countersign/runner/internal/systems"
@@ -23,14 +23,14 @@ type Site struct {
 	*redact.Policy
 	// Progress is told of each entry once it is journaled, one at a time.
 	Progress func(runtype.Event)
-	env      connect.Env
+	env      builtin.Env
 
 	latestBundle atomic.Pointer[gate.Bundle]
 }
 
 // Open opens the deployment's store. It completes env, of which the caller gives
 // what does not follow from the deployment.
-func Open(ctx context.Context, d *gate.Deployment, env connect.Env, progress func(runtype.Event)) (*Site, error) {
+func Open(ctx context.Context, d *gate.Deployment, env builtin.Env, progress func(runtype.Event)) (*Site, error) {
 	policy, err := redact.NewPolicy(d)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func Open(ctx context.Context, d *gate.Deployment, env connect.Env, progress fun
 	}
 	env.OnSecret, env.SettleDeadline = policy.AddSecret, d.Settle.Deadline
 	s := &Site{Deployment: d, Policy: policy, Progress: progress, env: env}
-	if s.Store, err = connect.Store(ctx, d, env); err != nil {
+	if s.Store, err = builtin.Store(ctx, d, env); err != nil {
 		return nil, s.ScrubError(err)
 	}
 	return s, nil
@@ -59,6 +59,11 @@ func (s *Site) Key() (ed25519.PrivateKey, error) {
 		return nil, fmt.Errorf("%s: key: %w", s.Deployment.File(), err)
 	}
 	return key, nil
+}
+
+// CheckKinds lists the oracles, and those of the targets, whose custom kind this program lacks.
+func (s *Site) CheckKinds(targets []gate.Target) error {
+	return builtin.CheckKinds(s.env.Kinds, s.Deployment.Oracles, targets)
 }
 
 // OpenSystems opens what a workflow uses. The caller closes them.

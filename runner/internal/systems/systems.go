@@ -15,7 +15,8 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/suggest"
 	"github.com/countersign/countersign/oracle"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/driver"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/watch"
 )
 
@@ -26,7 +27,7 @@ type Systems struct {
 	// Oracles are keyed by name, and Surfaces by their full names.
 	Oracles   map[string]oracle.Oracle
 	Surfaces  map[string]oracle.Surface
-	actuators map[*gate.Step]connect.Actuator
+	actuators map[*gate.Step]driver.Actuator
 	closers   []func() error
 	// traced holds, for each named query, a function that gives its sources.
 	traced sync.Map
@@ -42,10 +43,10 @@ const (
 )
 
 // Open reports all that is missing at once.
-func Open(ctx context.Context, d *gate.Deployment, w *gate.Workflow, env connect.Env, access Access) (*Systems, error) {
+func Open(ctx context.Context, d *gate.Deployment, w *gate.Workflow, env builtin.Env, access Access) (*Systems, error) {
 	sys := &Systems{
 		Deployment: d, Workflow: w,
-		Oracles: map[string]oracle.Oracle{}, Surfaces: map[string]oracle.Surface{}, actuators: map[*gate.Step]connect.Actuator{},
+		Oracles: map[string]oracle.Oracle{}, Surfaces: map[string]oracle.Surface{}, actuators: map[*gate.Step]driver.Actuator{},
 	}
 	err := sys.openOracles(ctx, env)
 	if err == nil {
@@ -61,7 +62,7 @@ func Open(ctx context.Context, d *gate.Deployment, w *gate.Workflow, env connect
 	return sys, nil
 }
 
-func (sys *Systems) openOracles(ctx context.Context, env connect.Env) (problems error) {
+func (sys *Systems) openOracles(ctx context.Context, env builtin.Env) (problems error) {
 	for i := range sys.Deployment.Oracles {
 		settings := &sys.Deployment.Oracles[i]
 		var columns []string
@@ -70,7 +71,7 @@ func (sys *Systems) openOracles(ctx context.Context, env connect.Env) (problems 
 				columns = append(columns, use.Column)
 			}
 		}
-		o, err := connect.Oracle(ctx, settings, columns, env)
+		o, err := builtin.Oracle(ctx, settings, columns, env)
 		if err != nil {
 			problems = errors.Join(problems, err)
 			continue
@@ -100,19 +101,19 @@ func (sys *Systems) checkColumns() error {
 	return errors.Join(problems...)
 }
 
-func (sys *Systems) openActuators(ctx context.Context, env connect.Env) (problems error) {
+func (sys *Systems) openActuators(ctx context.Context, env builtin.Env) (problems error) {
 	type route struct {
 		target *gate.Target
 		tier   gate.Tier
 	}
-	opened := map[route]connect.Actuator{}
+	opened := map[route]driver.Actuator{}
 	for step := range sys.Workflow.AllSteps() {
 		if !step.IsWrite() {
 			continue
 		}
 		r := route{sys.Deployment.TargetOf(step), sys.Deployment.TierOf(step)}
 		if _, tried := opened[r]; !tried {
-			actuator, err := connect.Target(ctx, sys.Workflow, r.target, r.tier, env)
+			actuator, err := builtin.Target(ctx, sys.Workflow, r.target, r.tier, env)
 			if opened[r], problems = actuator, errors.Join(problems, err); err == nil {
 				sys.closers = append(sys.closers, actuator.Close)
 			}
@@ -130,8 +131,8 @@ func (sys *Systems) Close() {
 }
 
 // Prepare evaluates a write's action, and does no I/O. It needs ToAct.
-func (sys *Systems) Prepare(step *gate.Step, scope gate.Scope) (connect.Action, error) {
-	return sys.actuators[step].Prepare(step, scope)
+func (sys *Systems) Prepare(step *gate.Step, scope gate.Scope) (driver.Action, error) {
+	return sys.actuators[step].Prepare(driver.Write{Step: step, Scope: scope})
 }
 
 // Find reads the records of a surface that match where.

@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"encoding/json"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/web"
+	"github.com/countersign/countersign/runner/driver"
 )
 
 // Env is where secrets come from, and who must hear of them.
@@ -18,6 +19,8 @@ type Env struct {
 	// OnSecret, if set, is told of each secret before it is used: those from the
 	// environment, and tokens obtained later, from any goroutine.
 	OnSecret func(string)
+	// Kinds are the custom kinds that the program gave.
+	Kinds driver.Kinds
 	// VisionOnly sets vision_only on every target.
 	VisionOnly bool
 	// SettleDeadline is the deployment's, which is also how long an oracle's server may be silent.

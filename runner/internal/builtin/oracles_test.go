@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"database/sql"

@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"context"
@@ -7,7 +7,12 @@ import (
 	"github.com/countersign/countersign/actuate/gui"
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/driver"
 )
+
+func (s site) openBrowser(ctx context.Context, _ driver.Config) (driver.Actuator, error) {
+	return openScripted(ctx, s, func(step *gate.Step) *gate.Script { return step.GUI }, browserOpener(s.target.Browser))
+}
 
 func browserOpener(settings gate.Browser) opener {
 	return func(ctx context.Context) (screen.Screen, error) {

@@ -1,4 +1,4 @@
-package connect_test
+package builtin_test
 
 import (
 	"fmt"
@@ -14,7 +14,8 @@ import (
 
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/driver"
+	"github.com/countersign/countersign/runner/internal/builtin"
 )
 
 const rpcWorkflow = `
@@ -63,17 +64,18 @@ func TestAPIActionFromYAML(t *testing.T) {
 	w, err := gate.ParseWorkflow([]byte(rpcWorkflow), nil)
 	require.NoError(t, err)
 
-	_, err = connect.Target(t.Context(), w, &d.Targets[0], gate.API, connect.Env{Getenv: func(string) string { return "" }})
+	_, err = builtin.Target(t.Context(), w, &d.Targets[0], gate.API, builtin.Env{Getenv: func(string) string { return "" }})
 	require.ErrorContains(t, err, "export PASSWORD")
 
 	var secrets []string
-	actuator, err := connect.Target(t.Context(), w, &d.Targets[0], gate.API, connect.Env{
+	actuator, err := builtin.Target(t.Context(), w, &d.Targets[0], gate.API, builtin.Env{
 		Getenv: func(string) string { return "hunter2" }, OnSecret: func(s string) { secrets = append(secrets, s) },
 	})
 	require.NoError(t, err)
 	defer actuator.Close()
-	prepare := func(id string) (connect.Action, error) {
-		return actuator.Prepare(&w.Steps[0], w.NewScope("run", gate.Inputs{}).WithItem(gate.Row{"id": {Type: gate.Text, Text: id}}))
+	prepare := func(id string) (driver.Action, error) {
+		item := gate.Row{"id": {Type: gate.Text, Text: id}}
+		return actuator.Prepare(driver.Write{Step: &w.Steps[0], Scope: w.NewScope("run", gate.Inputs{}).WithItem(item)})
 	}
 	for _, test := range []struct {
 		id   string

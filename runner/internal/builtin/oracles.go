@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"context"
@@ -13,42 +13,41 @@ import (
 	"github.com/countersign/countersign/oracle/rest"
 	"github.com/countersign/countersign/oracle/sqlite"
 	"github.com/countersign/countersign/oracle/xlsx"
+	"github.com/countersign/countersign/runner/driver"
 )
 
-// Oracle opens an oracle and resolves its secrets. Only one with a change feed
-// reaches its system before the first read. columns are the names that the
-// workflow uses on it, by which a sheet's headers are spelled.
-func Oracle(ctx context.Context, o *gate.Oracle, columns []string, env Env) (oracle.Oracle, error) {
-	opened, err := openOracle(ctx, o, columns, env)
-	if err != nil {
-		return nil, o.At.Errorf("the oracle %q: %w", o.Name, err)
-	}
-	return opened, nil
+func (s site) openSQLite(context.Context, driver.Config) (oracle.Oracle, error) {
+	return sqlite.Open(sqlite.Config{Path: string(s.oracle.SQLite), Queries: queries(s.oracle)})
 }
 
-func openOracle(ctx context.Context, o *gate.Oracle, columns []string, env Env) (oracle.Oracle, error) {
-	f := o.Format
-	switch {
-	case o.SQLite != "":
-		return sqlite.Open(sqlite.Config{Path: string(o.SQLite), Queries: queries(o)})
-	case o.Postgres != nil:
-		url, err := env.secret(o.Postgres)
-		if err != nil {
-			return nil, err
-		}
-		return postgres.Open(ctx, postgres.Config{URL: url, Schemas: o.Schemas, Queries: queries(o), Feed: o.Feed,
-			MaxSilence: env.maxSilence()})
-	case o.REST != nil:
-		return openREST(o.REST, env)
-	case o.Maildir != "":
-		return maildir.Open(maildir.Config{Path: string(o.Maildir)})
-	case o.CSV != "":
-		return csv.Open(csv.Config{Path: string(o.CSV), Key: o.Key, Columns: columns,
-			Encoding: f.Encoding, Delimiter: f.Delimiter, DecimalMark: f.DecimalMark, DateOrder: f.DateOrder, HeaderRow: f.HeaderRow})
-	default:
-		return xlsx.Open(xlsx.Config{Path: string(o.XLSX), Key: o.Key, Columns: columns,
-			Sheet: f.Sheet, DecimalMark: f.DecimalMark, DateOrder: f.DateOrder, HeaderRow: f.HeaderRow})
+func (s site) openPostgres(ctx context.Context, _ driver.Config) (oracle.Oracle, error) {
+	o := s.oracle
+	url, err := s.env.secret(o.Postgres)
+	if err != nil {
+		return nil, err
 	}
+	return postgres.Open(ctx, postgres.Config{URL: url, Schemas: o.Schemas, Queries: queries(o), Feed: o.Feed,
+		MaxSilence: s.env.maxSilence()})
+}
+
+func (s site) openREST(context.Context, driver.Config) (oracle.Oracle, error) {
+	return openREST(s.oracle.REST, s.env)
+}
+
+func (s site) openMaildir(context.Context, driver.Config) (oracle.Oracle, error) {
+	return maildir.Open(maildir.Config{Path: string(s.oracle.Maildir)})
+}
+
+func (s site) openCSV(context.Context, driver.Config) (oracle.Oracle, error) {
+	o, f := s.oracle, s.oracle.Format
+	return csv.Open(csv.Config{Path: string(o.CSV), Key: o.Key, Columns: s.columns,
+		Encoding: f.Encoding, Delimiter: f.Delimiter, DecimalMark: f.DecimalMark, DateOrder: f.DateOrder, HeaderRow: f.HeaderRow})
+}
+
+func (s site) openXLSX(context.Context, driver.Config) (oracle.Oracle, error) {
+	o, f := s.oracle, s.oracle.Format
+	return xlsx.Open(xlsx.Config{Path: string(o.XLSX), Key: o.Key, Columns: s.columns,
+		Sheet: f.Sheet, DecimalMark: f.DecimalMark, DateOrder: f.DateOrder, HeaderRow: f.HeaderRow})
 }
 
 // maxSilence has a floor, since even a healthy server can miss a very short

@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"context"
@@ -7,7 +7,12 @@ import (
 	"github.com/countersign/countersign/actuate/desktop"
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/driver"
 )
+
+func (s site) openDesktop(ctx context.Context, _ driver.Config) (driver.Actuator, error) {
+	return openScripted(ctx, s, func(step *gate.Step) *gate.Script { return step.Desktop }, desktopOpener(s.target, s.env))
+}
 
 func desktopOpener(t *gate.Target, env Env) opener {
 	return func(ctx context.Context) (screen.Screen, error) {

@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"cmp"
@@ -11,25 +11,16 @@ import (
 	"github.com/countersign/countersign/actuate/api"
 	"github.com/countersign/countersign/actuate/smtp"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/driver"
 )
 
-func openAPI(t *gate.Target, env Env) (Actuator, error) {
-	config, err := env.web(t.HTTP)
+func (s site) openHTTP(context.Context, driver.Config) (driver.Actuator, error) {
+	config, err := s.env.web(s.target.HTTP)
 	if err != nil {
 		return nil, err
 	}
-	var actuator Actuator
-	if t.SMTP != nil {
-		actuator, err = openMailer(t.SMTP, config)
-	} else {
-		var client *api.Client
-		client, err = api.New(config)
-		actuator = requester{client}
-	}
-	if err != nil {
-		return nil, t.At.Errorf("the target %q: %w", t.Name, err)
-	}
-	return actuator, nil
+	client, err := api.New(config)
+	return requester{client}, err
 }
 
 // An evaluation keeps the first error of many expressions.
@@ -83,8 +74,8 @@ func (v *evaluation) test(c *gate.Condition) func(api.Response) (bool, error) {
 
 type requester struct{ *api.Client }
 
-func (r requester) Prepare(step *gate.Step, scope gate.Scope) (Action, error) {
-	a, v := step.API, &evaluation{scope: scope}
+func (r requester) Prepare(w driver.Write) (driver.Action, error) {
+	a, v := w.Step.API, &evaluation{scope: w.Scope}
 	request := api.Request{
 		Method: cmp.Or(a.Method, http.MethodPost), Path: v.path(a.Path), Query: v.values(a.Query), Form: v.values(a.Form),
 		Headers: map[string]string{}, Ack: v.test(a.Ack), Refused: v.test(a.Refused),
@@ -96,14 +87,14 @@ func (r requester) Prepare(step *gate.Step, scope gate.Scope) (Action, error) {
 		request.CSRF = &api.CSRF{Page: v.path(c.Page), Field: c.Field, Cookie: c.Cookie, Header: c.Header}
 	}
 	var err error
-	if request.JSON, err = a.JSON.Bytes(scope); cmp.Or(v.err, err) != nil {
-		return Action{}, cmp.Or(v.err, err)
+	if request.JSON, err = a.JSON.Bytes(w.Scope); cmp.Or(v.err, err) != nil {
+		return driver.Action{}, cmp.Or(v.err, err)
 	}
 	if err := r.Check(request); err != nil {
-		return Action{}, a.At.Errorf("%w", err)
+		return driver.Action{}, a.At.Errorf("%w", err)
 	}
 	route, _, _ := strings.Cut(request.Path, "?")
-	return Action{
+	return driver.Action{
 		Summary: request.Method + " " + route,
 		Send:    func(ctx context.Context) actuate.Report { return r.Send(ctx, request) },
 	}, nil
@@ -111,7 +102,12 @@ func (r requester) Prepare(step *gate.Step, scope gate.Scope) (Action, error) {
 
 type mailer struct{ client *smtp.Client }
 
-func openMailer(server *gate.SMTP, shared api.Config) (Actuator, error) {
+func (s site) openSMTP(context.Context, driver.Config) (driver.Actuator, error) {
+	shared, err := s.env.web(s.target.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	server := s.target.SMTP
 	config := smtp.Config{Address: server.Address, Security: smtp.Security(server.Security), Timeout: shared.Timeout, CA: shared.CA, Rate: shared.Rate}
 	if shared.Basic != nil {
 		config.User, config.Password = shared.Basic.User, shared.Basic.Password
@@ -122,19 +118,19 @@ func openMailer(server *gate.SMTP, shared api.Config) (Actuator, error) {
 
 func (m mailer) Close() error { return nil }
 
-func (m mailer) Prepare(step *gate.Step, scope gate.Scope) (Action, error) {
-	a, v := step.API.Mail, &evaluation{scope: scope}
+func (m mailer) Prepare(w driver.Write) (driver.Action, error) {
+	a, v := w.Step.API.Mail, &evaluation{scope: w.Scope}
 	mail := smtp.Mail{
 		From: v.text(a.From), To: v.addresses(a.To), Cc: v.addresses(a.Cc), Bcc: v.addresses(a.Bcc),
 		Subject: v.text(a.Subject), Body: v.text(a.Body),
 	}
 	if v.err != nil {
-		return Action{}, v.err
+		return driver.Action{}, v.err
 	}
 	if err := m.client.Check(mail); err != nil {
-		return Action{}, step.API.At.Errorf("%w", err)
+		return driver.Action{}, w.Step.API.At.Errorf("%w", err)
 	}
-	return Action{
+	return driver.Action{
 		Summary: "mail to " + strings.Join(mail.To, ", "),
 		Send:    func(ctx context.Context) actuate.Report { return m.client.Send(ctx, mail) },
 	}, nil

@@ -1,4 +1,4 @@
-package connect_test
+package builtin_test
 
 import (
 	"fmt"
@@ -14,7 +14,8 @@ import (
 	"github.com/countersign/countersign/actuate"
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/testenv"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/driver"
+	"github.com/countersign/countersign/runner/internal/builtin"
 )
 
 const orderWorkflow = `countersign: 1
@@ -78,13 +79,13 @@ func TestAScriptBecomesAWriteInABrowser(t *testing.T) {
 	target := &gate.Target{Name: "shop", HTTP: gate.HTTP{URL: server.URL + "/"}}
 	target.Secrets = []gate.NamedSecret{{Name: "password", Value: gate.Secret{Env: "SHOP_PASSWORD"}}}
 
-	_, err = connect.Target(t.Context(), w, target, gate.GUI, connect.Env{Getenv: func(string) string { return "" }})
+	_, err = builtin.Target(t.Context(), w, target, gate.GUI, builtin.Env{Getenv: func(string) string { return "" }})
 	require.ErrorContains(t, err, "SHOP_PASSWORD")
-	actuator, err := connect.Target(t.Context(), w, target, gate.GUI, connect.Env{Getenv: func(string) string { return "sesame" }})
+	actuator, err := builtin.Target(t.Context(), w, target, gate.GUI, builtin.Env{Getenv: func(string) string { return "sesame" }})
 	require.NoError(t, err)
 	defer actuator.Close()
 
-	prepare := func(id string) (connect.Action, error) {
+	prepare := func(id string) (driver.Action, error) {
 		line := func(part, count string) gate.Row {
 			return gate.Row{"part": {Type: gate.Text, Text: part}, "count": {Type: gate.Integer, Text: count}}
 		}
@@ -92,7 +93,7 @@ func TestAScriptBecomesAWriteInABrowser(t *testing.T) {
 			"id": {Type: gate.Text, Text: id}, "rush": {Type: gate.Bool, Text: "true"},
 			"lines": {Type: gate.List, Rows: []gate.Row{line("nut", "4"), line("bolt", "9")}},
 		}
-		return actuator.Prepare(&w.Steps[0], w.NewScope("r", gate.Inputs{}).WithItem(item))
+		return actuator.Prepare(driver.Write{Step: &w.Steps[0], Scope: w.NewScope("r", gate.Inputs{}).WithItem(item)})
 	}
 	_, err = prepare(" ")
 	require.ErrorContains(t, err, "is empty")

@@ -1,4 +1,4 @@
-package connect
+package builtin
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/actuate/vision"
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/driver"
 )
 
 // An opener opens a target's screen. Closing that releases all that it started.
@@ -22,9 +23,10 @@ type opener func(ctx context.Context) (screen.Screen, error)
 type scripted struct {
 	workflow *gate.Workflow
 	target   *gate.Target
-	tier     gate.Tier
-	secrets  map[string]string
-	ladder   *vision.Ladder
+	// source picks a step's script for this tier.
+	source  func(*gate.Step) *gate.Script
+	secrets map[string]string
+	ladder  *vision.Ladder
 
 	mu     sync.Mutex
 	screen screen.Screen
@@ -34,9 +36,10 @@ type scripted struct {
 	suspect bool
 }
 
-func openScripted(ctx context.Context, w *gate.Workflow, t *gate.Target, tier gate.Tier, env Env, open opener) (Actuator, error) {
+func openScripted(ctx context.Context, at site, source func(*gate.Step) *gate.Script, open opener) (driver.Actuator, error) {
+	t, env := at.target, at.env
 	r := &resolver{env: env}
-	s := &scripted{workflow: w, target: t, tier: tier, secrets: r.named(t.Secrets), screen: screen.Lent(ctx, t.Name)}
+	s := &scripted{workflow: at.workflow, target: t, source: source, secrets: r.named(t.Secrets), screen: screen.Lent(ctx, t.Name)}
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -51,22 +54,18 @@ func openScripted(ctx context.Context, w *gate.Workflow, t *gate.Target, tier ga
 		s.screen, err = open(ctx)
 	}
 	if err != nil {
-		return nil, t.At.Errorf("the target %q: %w", t.Name, errors.Join(err, s.ladder.Close()))
+		return nil, errors.Join(err, s.ladder.Close())
 	}
 	return s, nil
 }
 
-func (s *scripted) Prepare(step *gate.Step, scope gate.Scope) (Action, error) {
-	source := step.GUI
-	if s.tier == gate.Desktop {
-		source = step.Desktop
-	}
-	v := &scripting{evaluation: evaluation{scope: scope}, workflow: s.workflow, baseURL: strings.TrimRight(s.target.URL, "/"), secrets: s.secrets}
-	script, err := v.script(source)
+func (s *scripted) Prepare(w driver.Write) (driver.Action, error) {
+	v := &scripting{evaluation: evaluation{scope: w.Scope}, workflow: s.workflow, baseURL: strings.TrimRight(s.target.URL, "/"), secrets: s.secrets}
+	script, err := v.script(s.source(w.Step))
 	if err != nil {
-		return Action{}, err
+		return driver.Action{}, err
 	}
-	return Action{
+	return driver.Action{
 		Summary: fmt.Sprintf("%d actions on the screen of %s", len(script.Actions), s.target.Name),
 		Send:    func(ctx context.Context) actuate.Report { return s.write(ctx, script) },
 	}, nil
