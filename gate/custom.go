@@ -62,7 +62,8 @@ func (c *Custom) Decode(out any, resolve func(*Secret) (string, error)) error {
 	if node == nil {
 		node = &strictyaml.Node{Kind: strictyaml.Map, At: c.At}
 	}
-	return decodeAs("settings", strictyaml.Format{reflect.TypeFor[string](): {Decode: text}, reflect.TypeFor[Path](): {Decode: path}}, node, out)
+	f := strictyaml.Format{reflect.TypeFor[string](): {Decode: text}, reflect.TypeFor[Path](): {Decode: path}}
+	return decodeAs("settings", f, node, out)
 }
 
 // DecodeCustom evaluates the action's custom values, and fills the struct that out

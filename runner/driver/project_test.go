@@ -85,8 +85,12 @@ func (p *project) kinds() driver.Kinds {
 		return config.Decode(&settings)
 	}
 	return driver.Kinds{
-		Oracles: map[string]driver.OracleKind{"reader": func(_ context.Context, c driver.Config) (oracle.Oracle, error) { return p, open(c) }},
-		Actions: map[string]driver.ActionKind{"writer": func(_ context.Context, c driver.Config) (driver.Actuator, error) { return p, open(c) }},
+		Oracles: map[string]driver.OracleKind{
+			"reader": func(_ context.Context, c driver.Config) (oracle.Oracle, error) { return p, open(c) },
+		},
+		Actions: map[string]driver.ActionKind{
+			"writer": func(_ context.Context, c driver.Config) (driver.Actuator, error) { return p, open(c) },
+		},
 	}
 }
 

@@ -57,7 +57,7 @@ func (o guardedOracle) Find(ctx context.Context, surface string, where []oracle.
 	}
 	for _, record := range found {
 		if !oracle.Matches(record, where) {
-			return nil, fmt.Errorf("the driver of %q found a record that was not asked for; its Find must filter by oracle.Matches", o.custom.Kind)
+			return nil, fmt.Errorf("the kind %q found a record that was not asked for; filter Find by oracle.Matches", o.custom.Kind)
 		}
 	}
 	return found, err

@@ -15,7 +15,7 @@ import (
 
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/store"
 	"github.com/countersign/countersign/runner/runtype"
@@ -36,7 +36,7 @@ func sample(t *testing.T) (dir string, keys Keys) {
 func openSite(t *testing.T, dir string) (h *site.Site, run string) {
 	d, err := gate.LoadDeployment(filepath.Join(dir, "deployment.yaml"))
 	require.NoError(t, err)
-	h, err = site.Open(t.Context(), d, connect.Env{}, nil)
+	h, err = site.Open(t.Context(), d, builtin.Env{}, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { h.Close() })
 	runs, err := h.Runs(t.Context())

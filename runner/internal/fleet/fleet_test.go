@@ -21,7 +21,7 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/durable"
 	"github.com/countersign/countersign/internal/pgtest"
-	"github.com/countersign/countersign/runner/internal/connect"
+	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/engine"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/site"
@@ -76,7 +76,7 @@ func newBank(t *testing.T, server *pgtest.Server, payees ...string) *bank {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "deployment.yaml"), []byte(settings), 0o644))
 	d, err := gate.LoadDeployment(filepath.Join(dir, "deployment.yaml"))
 	require.NoError(t, err)
-	b.site, err = site.Open(t.Context(), d, connect.Env{}, nil)
+	b.site, err = site.Open(t.Context(), d, builtin.Env{}, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { b.site.Close() })
 
