@@ -17,6 +17,7 @@ import (
 const afterKey = "(after)"
 
 func (c *company) doubts(ctx context.Context, run *admitted) *runner.Doubts {
+	c.deploy(run.redeployed)
 	r, err := c.runner(ctx)
 	var doubts *runner.Doubts
 	if err == nil {

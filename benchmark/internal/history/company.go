@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,11 +24,13 @@ import (
 
 // A company is where one history plays: a treasury, a store, and a judge.
 type company struct {
-	lab        *lab
-	setup      setup
-	dir        string
-	site       *fixtures.Site
+	lab   *lab
+	setup setup
+	dir   string
+	site  *fixtures.Site
+	// deployment is the one in use, and edited which of the two that is.
 	deployment *gate.Deployment
+	edited     bool
 	judge      *judge.Judge
 	// process is nil until a command needs one, and again once it has died.
 	process *runner.Runner
@@ -55,9 +58,10 @@ type company struct {
 
 // admitted is a run that the gate let start.
 type admitted struct {
-	id     string
-	work   judge.Work
-	result *runner.Result
+	id         string
+	work       judge.Work
+	redeployed bool
+	result     *runner.Result
 	// abandoned holds the keys for which an approver wants no more done.
 	abandoned map[string]bool
 }
@@ -76,12 +80,23 @@ func (l *lab) found(s setup) (c *company, err error) {
 	if c.judge, err = judge.Open(filepath.Join(c.dir, "treasury", "treasury.db")); err != nil {
 		return c, err
 	}
-	file := filepath.Join(c.dir, "deployment.yaml")
-	if err := os.WriteFile(file, []byte(l.deployment(s, c.site)), 0o644); err != nil {
-		return c, err
+	c.deploy(false)
+	return c, c.broken
+}
+
+// deploy puts one of the two deployments in use. A run goes on only under its own.
+func (c *company) deploy(edited bool) {
+	if c.deployment != nil && edited == c.edited {
+		return
 	}
-	c.deployment, err = gate.LoadDeployment(file)
-	return c, err
+	if c.process != nil {
+		c.fail(c.process.Close())
+	}
+	file := filepath.Join(c.dir, "deployment.yaml")
+	c.fail(os.WriteFile(file, []byte(c.lab.deployment(c.setup, c.site, edited)), 0o644))
+	deployment, err := gate.LoadDeployment(file)
+	c.fail(err)
+	c.deployment, c.edited, c.process = cmp.Or(deployment, c.deployment), edited, nil
 }
 
 func (c *company) close() (err error) {
@@ -130,7 +145,7 @@ func (c *company) witness(_ *fixtures.Site, _ fixtures.App, next http.Handler) h
 
 func (c *company) runner(ctx context.Context) (r *runner.Runner, err error) {
 	if c.process == nil {
-		c.process, err = runner.Open(ctx, c.deployment, runner.Options{Progress: c.journaled})
+		c.process, err = runner.Open(ctx, c.deployment, runner.Options{Progress: c.journaled, Kinds: railKinds()})
 	}
 	return c.process, err
 }

@@ -24,8 +24,8 @@ func choose[T any](g *generator, among ...T) T { return among[g.IntN(len(among))
 func generate(seed uint64) plan {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.setup = setup{
-		NextItem: g.oneIn(2), PeriodInKey: g.oneIn(3), Large: g.oneIn(6),
-		After: choose(g, "", "", "once", "wait", "repeat"), IfDone: choose(g, "", "exact", "loose"),
+		NextItem: g.oneIn(2), PeriodInKey: g.oneIn(3), Large: g.oneIn(6), Driver: g.oneIn(6),
+		After: choose(g, "", "", "once", "wait", "repeat"), IfDone: choose(g, "", "", "exact", "loose", "loose", "share"),
 	}
 	if g.oneIn(4) {
 		g.setup.Listing = choose(g, "linked", "linked", "linked", "odata", "counted", "top")
@@ -64,9 +64,9 @@ func (g *generator) command(v verb) command {
 }
 
 func (g *generator) request() request {
-	r := request{later: g.last.later, advise: g.last.advise}
+	r := request{later: g.last.later, advise: g.last.advise, reworded: g.last.reworded}
 	if g.last.bills != nil {
-		r.skipDone, r.nextDay, r.reworded = !g.oneIn(4), g.oneIn(2), g.oneIn(6)
+		r.skipDone, r.nextDay, r.reworded, r.redeployed = !g.oneIn(4), g.oneIn(2), r.reworded || g.oneIn(6), g.oneIn(8)
 		r.later, r.advise = r.later != g.oneIn(6), r.advise != g.oneIn(10)
 		r.amended, r.respelled = g.oneIn(12), g.oneIn(12)
 		if !g.oneIn(4) {

@@ -55,12 +55,12 @@ func (l *lab) treasury(large bool) string {
 
 // A variant is all that the workflow's text depends on.
 type variant struct {
-	NextItem, PeriodInKey, Reworded, Advise bool
-	After, IfDone, Payments                 string
+	NextItem, PeriodInKey, Driver, Reworded, Advise bool
+	After, IfDone, Payments, SameWork               string
 }
 
 func (l *lab) bundle(s setup, r request) (*gate.Bundle, error) {
-	v := variant{s.NextItem, s.PeriodInKey, r.reworded, r.advise, s.After, s.IfDone, "db.payments"}
+	v := variant{s.NextItem, s.PeriodInKey, s.Driver, r.reworded, r.advise, s.After, s.IfDone, "db.payments", ""}
 	if s.Listing != "" {
 		v.Payments = "reports.payments"
 	}
@@ -68,14 +68,30 @@ func (l *lab) bundle(s setup, r request) (*gate.Bundle, error) {
 	return once.(func() (*gate.Bundle, error))()
 }
 
-func (l *lab) seal(v variant) (*gate.Bundle, error) {
+func (l *lab) parse(v variant) (*gate.Workflow, error) {
 	var source bytes.Buffer
 	if err := l.workflow.Execute(&source, v); err != nil {
 		return nil, err
 	}
-	workflow, err := gate.ParseWorkflow(source.Bytes(), nil)
+	return gate.ParseWorkflow(source.Bytes(), nil)
+}
+
+func (l *lab) seal(v variant) (*gate.Bundle, error) {
+	workflow, err := l.parse(v)
 	if err != nil {
 		return nil, err
+	}
+	if v.Reworded {
+		plain := v
+		plain.Reworded = false
+		was, err := l.parse(plain)
+		if err != nil {
+			return nil, err
+		}
+		v.SameWork = fmt.Sprintf("same_work: {was: %s, now: %s}", was.Revision(), workflow.Revision())
+		if workflow, err = l.parse(v); err != nil {
+			return nil, err
+		}
 	}
 	sealed, err := gate.Seal(workflow, l.sealer)
 	if err != nil {
@@ -86,7 +102,8 @@ func (l *lab) seal(v variant) (*gate.Bundle, error) {
 
 // deployment gives no time for a write to show. Commits land at chosen journal
 // records instead, so that no verdict depends on the machine's speed.
-func (l *lab) deployment(s setup, site *fixtures.Site) string {
+func (l *lab) deployment(s setup, site *fixtures.Site, edited bool) string {
+	timeout := map[bool]string{false: "5m", true: "6m"}[edited]
 	ignored, reports := "", ""
 	if s.Listing != "" {
 		listing := map[string]string{
@@ -102,14 +119,16 @@ store: store.db
 key: ../runner.key
 trust: {sealers: ../author.pub, approvers: ../controller.pub}
 settle: {deadline: 0s, quiet: 0s}
-targets: {treasury: {url: %q, timeout: 5m}}
+targets:
+  treasury: {url: %[1]q, timeout: %[2]s}
+  rail: {custom: {kind: rail, settings: {url: %[1]q}}, timeout: %[2]s}
 oracles:
   db:
     sqlite: treasury/treasury.db
-    ignore: [postings, bookings.memo, "*.updated_at"%s]
+    ignore: [postings, bookings.memo, "*.updated_at"%[3]s]
     queries: {posted: {sql: "SELECT id, run, ref, period, live, total FROM postings WHERE live = 'yes'", key: [id]}}
-%s
-`, site.URLs()[fixtures.Treasury], ignored, reports)
+%[4]s
+`, site.URLs()[fixtures.Treasury], timeout, ignored, reports)
 }
 
 func inputsOf(w judge.Work, r request) gate.Inputs {

@@ -17,10 +17,12 @@ type plan struct {
 // A setup is what stays the same throughout a history. Its zero value is the plainest.
 type setup struct {
 	NextItem, PeriodInKey bool
+	// Driver sends the payments through a custom kind of action.
+	Driver bool
 	// After is once, wait or repeat, or empty for a workflow with no after steps.
 	After string
-	// IfDone is exact or loose for a payment with if_done: skip. A loose effect
-	// cannot tell like payments apart.
+	// IfDone is share, or else exact or loose for a payment with if_done: skip. A
+	// loose effect cannot tell like payments apart.
 	IfDone string
 	// Listing is the style of the REST API that shows the payments, or empty for SQL.
 	Listing string
@@ -41,7 +43,9 @@ func (s setup) String() string {
 	add(s.NextItem, "on_halt: next_item")
 	add(s.PeriodInKey, "the period in its key")
 	add(s.After != "", "after_halt: "+s.After)
-	add(s.IfDone != "", "if_done: skip on an effect that is "+s.IfDone)
+	add(s.IfDone == "share", "if_done: share")
+	add(s.IfDone != "" && s.IfDone != "share", "if_done: skip on an effect that is "+s.IfDone)
+	add(s.Driver, "payments sent by a driver")
 	add(s.Listing != "", "payments read from a REST listing in the style "+s.Listing)
 	add(s.Large, "over 500 records watched")
 	return words
@@ -74,7 +78,9 @@ type request struct {
 	bills []int // indexes into catalog
 	// later picks the second period, and nextDay another run date.
 	later, nextDay bool
-	// reworded changes the bundle and not its work; advise adds a step.
+	// redeployed edits the deployment, though not its systems.
+	redeployed bool
+	// reworded edits a step, and says that this is the same work; advise adds a step.
 	reworded, advise bool
 	// amended changes the first bill's amount, and respelled hides a character in its key.
 	amended, respelled bool
@@ -146,7 +152,8 @@ func (c command) describe(s setup) string {
 	add(c.skipDone, "--skip-done")
 	add(c.parallel > 1, "--parallel %d", c.parallel)
 	add(c.nextDay, "[a day later]")
-	add(c.reworded, "[reworded bundle]")
+	add(c.reworded, "[bundle with same_work]")
+	add(c.redeployed, "[edited deployment]")
 	add(c.advise, "[bundle with a new step]")
 	add(c.amended, "[first amount changed]")
 	for _, f := range c.faults {

@@ -70,6 +70,7 @@ func (c *company) do(ctx context.Context, command command) {
 }
 
 func (c *company) start(ctx context.Context, command command) {
+	c.deploy(command.redeployed)
 	work := c.setup.work(command.request)
 	request, err := c.authorized(ctx, work, command)
 	if err != nil {
@@ -79,7 +80,7 @@ func (c *company) start(ctx context.Context, command command) {
 	outage := c.outage
 	result, err := c.under(ctx, command.trouble, func(r *runner.Runner) (*runner.Result, error) { return r.Run(ctx, request) })
 	if result != nil && result.Outcome != runner.RejectedPolicy {
-		run := &admitted{id: result.Run, work: work, abandoned: map[string]bool{}}
+		run := &admitted{id: result.Run, work: work, redeployed: command.redeployed, abandoned: map[string]bool{}}
 		c.runs = append(c.runs, run)
 		c.counts.Runs++
 		c.counts.Skipped += len(result.Skipped)
@@ -115,6 +116,7 @@ func (c *company) authorized(ctx context.Context, work judge.Work, command comma
 }
 
 func (c *company) resume(ctx context.Context, run *admitted, command command) error {
+	c.deploy(run.redeployed)
 	result, err := c.under(ctx, command.trouble, func(r *runner.Runner) (*runner.Result, error) {
 		return r.Resume(ctx, run.id, command.parallel)
 	})
@@ -126,6 +128,7 @@ func (c *company) resume(ctx context.Context, run *admitted, command command) er
 }
 
 func (c *company) rollBack(ctx context.Context, run *admitted, t trouble) {
+	c.deploy(run.redeployed)
 	c.givenUp = append(c.givenUp, run.unfinished()...)
 	result, err := c.under(ctx, t, func(r *runner.Runner) (*runner.Result, error) { return r.Rollback(ctx, run.id) })
 	if c.records > 0 {

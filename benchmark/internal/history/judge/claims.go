@@ -104,17 +104,22 @@ func (j *Judge) checkAbsent(r Report, entries map[duty][]entry) {
 
 // Refused judges a run that did not start although its systems could be read.
 // It should have, if each of its bills is new to the store or, with skipDone,
-// was done just so by a run that is plainly VERIFIED.
+// was done just so by a run that is plainly VERIFIED, and still is.
 func (j *Judge) Refused(w Work, skipDone bool, why string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	entries, err := j.books.read()
+	if err != nil {
+		j.find(Unjudgeable, "the treasury's database is unreadable: %v", err)
+	}
 	for _, bill := range w.Bills {
+		records, _ := split(entries[dutyOf(bill.Ref, w.Period)])
 		for _, r := range j.reports {
 			held := slices.IndexFunc(r.Items, func(item Item) bool { return dutyOf(item.Ref, "") == dutyOf(bill.Ref, "") })
 			if held < 0 {
 				continue
 			}
-			same := r.Items[held].Ref == bill.Ref && r.Work.identity(r.Work.bill(bill.Ref)) == w.identity(bill)
+			same := r.Work.identity(r.Work.bill(bill.Ref)) == w.identity(bill) && slices.Equal(records, w.records(bill))
 			if !skipDone || !same || r.Outcome != verified || r.Decisions > 0 {
 				return
 			}
