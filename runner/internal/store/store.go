@@ -98,8 +98,8 @@ type Change struct {
 	Durable bool
 	// Blobs that the run already has are left as they are.
 	Blobs map[string][]byte
-	// Claim takes keys. Free gives up, and Verify marks, keys that the run holds.
-	Claim, Free, Verify []Claim
+	// Claim takes keys. Free gives up keys that the run holds.
+	Claim, Free []Claim
 	// Summary is returned by Runs for as long as this line is the last.
 	Summary []byte
 	// Snapshot is the run's opening snapshot. Only Create takes it.
@@ -115,9 +115,8 @@ type Claim struct {
 	Scope, Key string
 	// Values is the digest of the item's values.
 	Values string
-	// Run and Verified are set on the claims of a Conflict or a Resemblance.
-	Run      string
-	Verified bool
+	// Run is set on the claims of a Conflict or a Resemblance.
+	Run string
 }
 
 // A Resemblance is a claim on a key that may be another spelling of Key.

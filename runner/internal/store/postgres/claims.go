@@ -40,7 +40,7 @@ func (s *Store) Conflicts(ctx context.Context, nonce string, claims []store.Clai
 
 func conflicts(ctx context.Context, db session, run store.Run, claims []store.Claim) (*store.Conflict, error) {
 	conflict := &store.Conflict{}
-	rows, _ := db.Query(ctx, `SELECT scope, key, digest, run, verified
+	rows, _ := db.Query(ctx, `SELECT scope, key, digest, run
 		FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]) WITH ORDINALITY AS wanted (bucket, appearance, id, place)
 		JOIN claims USING (bucket, appearance) WHERE claims.id = wanted.id OR run <> $4 ORDER BY place, key COLLATE "C"`,
 		buckets(claims), appearances(claims), claimIDs(claims), run.ID)
@@ -55,13 +55,13 @@ func conflicts(ctx context.Context, db session, run store.Run, claims []store.Cl
 func (s *Store) Alike(ctx context.Context, claims []store.Claim) (found []store.Resemblance, err error) {
 	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
 		found = nil
-		rows, _ := s.pool.Query(ctx, `SELECT place, scope, key, digest, run, verified
+		rows, _ := s.pool.Query(ctx, `SELECT place, scope, key, digest, run
 			FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS wanted (bucket, appearance, place)
 			JOIN claims USING (bucket) WHERE claims.appearance <> wanted.appearance ORDER BY place, key COLLATE "C"`,
 			buckets(claims), appearances(claims))
 		var place int
 		var held store.Claim
-		_, err := pgx.ForEachRow(rows, []any{&place, &held.Scope, &held.Key, &held.Values, &held.Run, &held.Verified}, func() error {
+		_, err := pgx.ForEachRow(rows, []any{&place, &held.Scope, &held.Key, &held.Values, &held.Run}, func() error {
 			if key := claims[place-1].Key; itemkey.Alike(key, held.Key) {
 				found = append(found, store.Resemblance{Key: key, Held: held})
 			}

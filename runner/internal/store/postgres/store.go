@@ -127,11 +127,10 @@ const (
 	withTheLine = `,
 		blob AS (INSERT INTO blobs SELECT $1, name, data FROM line, unnest($5::text[], $6::bytea[]) AS b (name, data) ON CONFLICT DO NOTHING),
 		claimed AS (INSERT INTO claims SELECT id, scope, key, $1, digest, false, bucket, appearance
-			FROM line, unnest($7::bytea[], $8::text[], $9::text[], $10::text[], $14::bytea[], $15::bytea[])
+			FROM line, unnest($7::bytea[], $8::text[], $9::text[], $10::text[], $13::bytea[], $14::bytea[])
 			AS c (id, scope, key, digest, bucket, appearance)),
 		freed AS (DELETE FROM claims USING line WHERE id = ANY($11) AND run = $1),
-		verified AS (UPDATE claims SET verified = true FROM line WHERE id = ANY($12) AND run = $1),
-		summed AS (UPDATE runs SET summary = $13, summary_seq = seq FROM line WHERE id = $1 AND $13::bytea IS NOT NULL)`
+		summed AS (UPDATE runs SET summary = $12, summary_seq = seq FROM line WHERE id = $1 AND $12::bytea IS NOT NULL)`
 	outcome = ` SELECT went_back, EXISTS (SELECT FROM previous), EXISTS (SELECT FROM line) FROM store`
 )
 
@@ -144,7 +143,7 @@ func change(ctx context.Context, db session, run string, c store.Change) error {
 // a line half taken.
 func changeStatement(run string, c store.Change) (statement string, args []any) {
 	statement, args = insertLine+outcome, []any{run, c.Line.Seq, c.Line.Text, c.Line.Private}
-	if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 {
+	if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Summary) > 0 {
 		var names, scopes, keys, digests []string
 		var blobs [][]byte
 		for name, data := range c.Blobs {
@@ -154,7 +153,7 @@ func changeStatement(run string, c store.Change) (statement string, args []any) 
 			scopes, keys, digests = append(scopes, claim.Scope), append(keys, claim.Key), append(digests, claim.Values)
 		}
 		statement = insertLine + withTheLine + outcome
-		args = append(args, names, blobs, claimIDs(c.Claim), scopes, keys, digests, claimIDs(c.Free), claimIDs(c.Verify), c.Summary)
+		args = append(args, names, blobs, claimIDs(c.Claim), scopes, keys, digests, claimIDs(c.Free), c.Summary)
 		args = append(args, buckets(c.Claim), appearances(c.Claim))
 	}
 	return statement, args

@@ -64,7 +64,7 @@ func TestStore(t *testing.T) {
 		s := mustOpen(t, server.URL(database))
 		conflict, err := s.Conflicts(t.Context(), "n", []store.Claim{{Scope: "refunds", Key: "A-1"}})
 		require.NoError(t, err)
-		assert.Equal(t, &store.Conflict{UsedBy: "r", Held: []store.Claim{{Scope: "refunds", Key: "A-1", Values: "values", Run: "r", Verified: true}}}, conflict)
+		assert.Equal(t, &store.Conflict{UsedBy: "r", Held: []store.Claim{{Scope: "refunds", Key: "A-1", Values: "values", Run: "r"}}}, conflict)
 		assert.NoError(t, s.Append(t.Context(), "r", line(2, "second")))
 	})
 
@@ -75,7 +75,7 @@ func TestStore(t *testing.T) {
 		defer old.Close()
 		insert := func(c store.Claim) error {
 			_, err := old.pool.Exec(t.Context(), `INSERT INTO claims VALUES ($1, $2, $3, $4, $5, $6)`,
-				claimIDs([]store.Claim{c})[0], c.Scope, c.Key, c.Run, c.Values, c.Verified)
+				claimIDs([]store.Claim{c})[0], c.Scope, c.Key, c.Run, c.Values, true)
 			return err
 		}
 		for _, c := range storetest.OldClaims() {

@@ -10,7 +10,7 @@ import (
 
 // These take claimColumns first.
 const (
-	insertClaim = `INSERT INTO claims (scope, bucket, appearance, key, run, digest, verified) VALUES (?, ?, ?, ?, ?, ?, ?)`
+	insertClaim = `INSERT INTO claims (scope, bucket, appearance, key, run, digest) VALUES (?, ?, ?, ?, ?, ?)`
 	isOwnClaim  = `scope = ? AND bucket = ? AND appearance = ? AND key = ? AND run = ?`
 )
 
@@ -18,10 +18,10 @@ func claimColumns(c store.Claim) []any {
 	return []any{c.Scope, itemkey.Bucket(c.Key), itemkey.Appearance(c.Key), c.Key}
 }
 
-const selectClaims = `SELECT scope, key, digest, run, verified FROM `
+const selectClaims = `SELECT scope, key, digest, run FROM `
 
 func claimFields(c *store.Claim) []any {
-	return []any{&c.Scope, &c.Key, &c.Values, &c.Run, &c.Verified}
+	return []any{&c.Scope, &c.Key, &c.Values, &c.Run}
 }
 
 // Conflicts implements store.Store.
@@ -68,7 +68,7 @@ func (s *Store) indexClaims(ctx context.Context) error {
 	var failed error
 	err := s.query(ctx, selectClaims+`unindexed_claims`, nil, claimFields(&c), func() {
 		if failed == nil {
-			failed = s.exec(ctx, insertClaim, append(claimColumns(c), c.Run, c.Values, c.Verified)...)
+			failed = s.exec(ctx, insertClaim, append(claimColumns(c), c.Run, c.Values)...)
 		}
 	})
 	if err := cmp.Or(err, failed); err != nil {

@@ -46,7 +46,7 @@ ALTER TABLE store ADD witnessed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD incomplete INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE claims RENAME TO unindexed_claims;
 CREATE TABLE claims (
-	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL, verified INTEGER NOT NULL DEFAULT 0,
+	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL,
 	bucket TEXT NOT NULL, appearance TEXT NOT NULL, PRIMARY KEY (scope, bucket, appearance, key)) WITHOUT ROWID;
 `, finish: (*Store).indexClaims}, {script: snapshotTables}}
 }

@@ -72,7 +72,7 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 		if c.Durable {
 			return s.witnessed(ctx, body)
 		}
-		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Verify)+len(c.Summary) > 0 || c.DropSnapshot {
+		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Summary) > 0 || c.DropSnapshot {
 			return s.transact(ctx, false, body)
 		}
 		if err := s.prepareWrite(ctx, false); err != nil {
@@ -96,13 +96,10 @@ func (s *Store) change(ctx context.Context, run string, c store.Change) error {
 		then(`INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, run, name, data)
 	}
 	for _, claim := range c.Claim {
-		then(insertClaim, append(claimColumns(claim), run, claim.Values, false)...)
+		then(insertClaim, append(claimColumns(claim), run, claim.Values)...)
 	}
 	for _, claim := range c.Free {
 		then(`DELETE FROM claims WHERE `+isOwnClaim, append(claimColumns(claim), run)...)
-	}
-	for _, claim := range c.Verify {
-		then(`UPDATE claims SET verified = 1 WHERE `+isOwnClaim, append(claimColumns(claim), run)...)
 	}
 	if c.Summary != nil {
 		then(`UPDATE runs SET summary = ?, summary_seq = ? WHERE id = ?`, c.Summary, c.Line.Seq, run)

@@ -89,7 +89,7 @@ func TestClaimsOfVersion1AreIndexed(t *testing.T) {
 	old := &Store{path: path, steps: migrations()[:1]}
 	require.NoError(t, old.connect(t.Context(), true))
 	for _, c := range storetest.OldClaims() {
-		require.NoError(t, old.exec(t.Context(), `INSERT INTO claims VALUES (?, ?, ?, ?, ?)`, c.Scope, c.Key, c.Run, c.Values, c.Verified))
+		require.NoError(t, old.exec(t.Context(), `INSERT INTO claims VALUES (?, ?, ?, ?, ?)`, c.Scope, c.Key, c.Run, c.Values, true))
 	}
 	require.NoError(t, old.Close())
 	storetest.Migrated(t, mustOpen(t, path))

@@ -55,9 +55,7 @@ func alike(t *testing.T, open Opener) {
 
 // OldClaims are claims that schema version 1 could hold: two of them look the same.
 func OldClaims() []store.Claim {
-	verified := heldBy("two", "A\u200b-1")
-	verified.Verified = true
-	return []store.Claim{heldBy("one", "A-1"), verified, heldBy("one", "B\u00a02")}
+	return []store.Claim{heldBy("one", "A-1"), heldBy("two", "A\u200b-1"), heldBy("one", "B\u00a02")}
 }
 
 // Migrated checks a store that had OldClaims before it was migrated.

@@ -102,7 +102,7 @@ func claims(t *testing.T, open Opener) {
 	assert.Equal(t, &store.Conflict{Held: []store.Claim{{Scope: "s", Key: "b", Values: "vb", Run: "one"}}}, conflict)
 
 	closing := line(2)
-	closing.Verify, closing.Free = claiming(0, "a").Claim, claiming(0, "b").Claim
+	closing.Free = claiming(0, "b").Claim
 	require.NoError(t, s.Append(ctx, "one", closing))
 	require.NoError(t, s.Create(ctx, store.Run{ID: "two", Nonce: "n2"}, claiming(1, "c", "b")), "a refusal must use up nothing")
 	require.ErrorAs(t, s.Append(ctx, "one", claiming(3, "b")), &conflict)
@@ -113,7 +113,7 @@ func claims(t *testing.T, open Opener) {
 	require.NoError(t, err)
 	assert.Equal(t, "one", conflict.UsedBy)
 	assert.ElementsMatch(t, []store.Claim{
-		{Scope: "s", Key: "a", Values: "va", Run: "one", Verified: true}, {Scope: "s", Key: "b", Values: "vb", Run: "two"},
+		{Scope: "s", Key: "a", Values: "va", Run: "one"}, {Scope: "s", Key: "b", Values: "vb", Run: "two"},
 	}, conflict.Held, "a run frees only its own keys")
 }
 
