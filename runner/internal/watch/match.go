@@ -14,8 +14,8 @@ type matcher struct {
 	table *table
 	// Only the slots below limit were there when the read began.
 	limit int32
-	// taken has a bit for each slot that is given away.
-	taken map[int32]uint64
+	// taken has a bit for each slot that is given away. A page gets its bits when it first needs one.
+	taken [][]uint64
 	// next follows the last slot taken. Most systems list their records in the same order each time.
 	next int32
 	// like holds by content the slots of the crowded hashes, which sorted names.
@@ -27,12 +27,16 @@ type matcher struct {
 }
 
 func (t *table) matcher() *matcher {
-	return &matcher{table: t, limit: t.count, taken: map[int32]uint64{}}
+	return &matcher{table: t, limit: t.count, taken: make([][]uint64, len(t.pages))}
 }
 
 // free reports whether a slot holds a row that no record has matched.
 func (m *matcher) free(i int32) bool {
-	return i < m.limit && m.taken[i/64]&(1<<(i%64)) == 0 && m.table.slot(i).at != removed
+	if i >= m.limit || m.table.slot(i).at == removed {
+		return false
+	}
+	bits := m.taken[i/pageSlots]
+	return bits == nil || bits[i%pageSlots/64]&(1<<(i%64)) == 0
 }
 
 // take reports whether the record has a row.
@@ -48,7 +52,11 @@ func (m *matcher) take(r oracle.Record) bool {
 			t.slot(i).at = t.shelf.Add(m.row)
 		}
 	}
-	m.taken[i/64] |= 1 << (i % 64)
+	page := i / pageSlots
+	if m.taken[page] == nil {
+		m.taken[page] = make([]uint64, len(t.pages[page])/64+1)
+	}
+	m.taken[page][i%pageSlots/64] |= 1 << (i % 64)
 	m.next = i + 1
 	return true
 }

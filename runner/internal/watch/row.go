@@ -36,22 +36,27 @@ func (t *table) isIgnored(column string) bool { return t.ignored[t.number(column
 // encode appends a record as a row of the given form.
 func (t *table) encode(out []byte, r oracle.Record, form byte) []byte {
 	out = append(out, form)
-	for i, cell := range r {
+	for i := range r {
+		cell := &r[i]
 		n := t.number(cell.Column, i)
 		if t.ignored[n] && !t.keepIgnored {
 			continue
 		}
+		text := cell.Text
 		if form == abridgedRow {
 			n *= 2
-			if cell = t.shelf.abridge(cell); isAbridged(cell) {
-				n++
+			// Most cells are short and plain, and this loop is most of an audit's own work.
+			if len(text) > largestWhole || cell.Local != nil {
+				if short := t.shelf.abridge(*cell); isAbridged(short) {
+					text, n = short.Text, n+1
+				}
 			}
 		}
 		out = binary.AppendUvarint(out, uint64(n))
 		if cell.Null {
 			out = append(out, 0)
 		} else {
-			out = append(binary.AppendUvarint(out, uint64(len(cell.Text)+1)), cell.Text...)
+			out = append(binary.AppendUvarint(out, uint64(len(text)+1)), text...)
 		}
 	}
 	return out
