@@ -35,3 +35,18 @@ func TestVersion1StillOpens(t *testing.T) {
 	w.expect(r, verified, verified, verified)
 	assert.Equal(t, []int{3, 2}, []int{r.Writes, r.Decisions})
 }
+
+// The sample is a run under version 2 of the rules, with a parameter in its key. It
+// left out one payment as done, made one, and has one in doubt. Never regenerate it.
+func TestVersion2StillOpens(t *testing.T) {
+	w := &world{T: t, dir: t.TempDir()}
+	require.NoError(t, os.CopyFS(w.dir, os.DirFS("testdata/v2")))
+	stored, err := runner.Verify(w.path("run"), w.keys())
+	require.NoError(t, err)
+	assert.Equal(t, inDoubt, stored.Outcome)
+
+	w.extend("paid.csv", "P-3,3.00\n")
+	r := w.resume(&runner.Result{Run: stored.Run})
+	w.expect(r, verified, verified, verified)
+	assert.Equal(t, []int{2, 1}, []int{r.Writes, len(r.Skipped)})
+}

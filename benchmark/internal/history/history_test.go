@@ -2,6 +2,8 @@ package history
 
 import (
 	"context"
+	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 
@@ -48,4 +50,14 @@ func TestAViolationIsFoundAndShrinks(t *testing.T) {
 	}}, small)
 	assert.Equal(t, judge.WrongVerified, played.violations[0].Label)
 	assert.True(t, slices.Contains(played.story, `run "INV-40" for 2026-01 [`+lie.String()+`]`), played.story)
+}
+
+func TestResultsKeepTheirFormat(t *testing.T) {
+	sample, err := os.ReadFile("testdata/histories-1.json")
+	require.NoError(t, err)
+	var results Results
+	require.NoError(t, json.Unmarshal(sample, &results))
+	again, err := json.Marshal(results)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(sample), string(again))
 }
