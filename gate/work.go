@@ -76,6 +76,9 @@ func (w *Workflow) KeySuffix(params Row) (suffix string) {
 	return suffix
 }
 
+// mostKeyParams is low because admission looks up every shorter form of a key.
+const mostKeyParams = 4
+
 // key checks items.key, and moves the parameters in it to keyParams.
 func (c *compiler) key() {
 	w := c.workflow
@@ -93,6 +96,9 @@ func (c *compiler) key() {
 	}
 	if len(ownFields) == 0 && len(w.keyParams) > 0 {
 		c.fail(w.Items.At, "the key has only parameters, so every item would have the same; add a field that tells items apart")
+	}
+	if len(w.keyParams) > mostKeyParams {
+		c.fail(w.Items.At, "the key has more than %d parameters; keep those that tell one piece of work from another", mostKeyParams)
 	}
 	slices.Sort(w.keyParams)
 	w.Items.Key = ownFields

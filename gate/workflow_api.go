@@ -15,7 +15,7 @@ type APIAction struct {
 	Mail    *MailAction `yaml:"mail" doc:"For an smtp target, in place of all the above."`
 	Custom  *JSON       `yaml:"custom" doc:"For a custom target, in place of all other keys: the values that its kind takes."`
 	Ack     *Condition  `yaml:"ack" doc:"Over response; by default, a 2xx status."`
-	Refused *Condition  `yaml:"refused" doc:"Over response; by default, a 4xx status other than 408."`
+	Refused *Condition  `yaml:"refused" doc:"Over response; by default, a 4xx status that can only mean that nothing was done."`
 	At      Position
 }
 

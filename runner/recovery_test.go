@@ -181,6 +181,21 @@ func TestRollbackGoesInReverseAndNeedsEveryCompensation(t *testing.T) {
 		w.expect(r, partial, partial)
 		w.expect(w.resume(r), verified)
 	})
+	t.Run("reversed by an accepted change", func(t *testing.T) {
+		w := newWorld(t)
+		first, _, _ := strings.Cut(w.read("items.csv"), "T2")
+		w.put("items.csv", first)
+		w.on("release T1", answer(409))
+		r := w.run()
+		w.progress = func(e runner.Event) {
+			if e.Kind == "settled" && e.Step == "book.undo" {
+				w.exec(`UPDATE accounts SET balance = 87.50 WHERE number = '001'`)
+			}
+		}
+		r = w.must(w.runner().Rollback(t.Context(), r.Run))
+		require.NoError(t, w.decide(r, gate.Accept))
+		w.expect(w.resume(r), partial, partial)
+	})
 	t.Run("one missing", func(t *testing.T) {
 		w := newWorld(t)
 		w.edit("workflow.yaml", "after:", "  - halt: no\nafter:")

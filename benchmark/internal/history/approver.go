@@ -99,6 +99,10 @@ func (c *company) giveUp(ctx context.Context, run *admitted, release bool) {
 	c.givenUp = append(c.givenUp, keys...)
 	doubts := c.abandon(ctx, run, keys)
 	for i := 0; release && doubts != nil && i < len(keys); i++ {
+		// A run that spells the key otherwise would not find these records, and would make them again.
+		if c.respells && c.judge.HasRecords(keys[i], run.work.Period) {
+			continue
+		}
 		var taken bool
 		if doubts, taken = c.decide(ctx, doubts, gate.Release, keys[i:i+1]); taken {
 			c.judge.Release(keys[i], run.work.Period)

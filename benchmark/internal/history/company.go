@@ -32,6 +32,8 @@ type company struct {
 	deployment *gate.Deployment
 	edited     bool
 	judge      *judge.Judge
+	// respells is set if some worklist spells a key in another way.
+	respells bool
 	// process is nil until a command needs one, and again once it has died.
 	process *runner.Runner
 	runs    []*admitted

@@ -26,6 +26,7 @@ func (l *lab) play(ctx context.Context, p plan) (playing, error) {
 	if err != nil {
 		return playing{}, errors.Join(err, c.close())
 	}
+	c.respells = slices.ContainsFunc(p.commands, func(command command) bool { return command.respelled })
 	c.tell("%s", p.setup)
 	for _, command := range p.commands {
 		if c.sound() {

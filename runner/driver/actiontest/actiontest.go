@@ -37,8 +37,8 @@ type System struct {
 	// ${item.id}, as in: custom: {code: "${item.id}"}
 	API string
 
-	// Received returns the id of every write that has reached the target, as often as
-	// it did so, whatever the target then made of it.
+	// Received returns the id of every write that has reached the target, in order and
+	// as often as it did so, whatever the target then made of it.
 	Received func() []string
 	// Contacts counts anything at all that has reached the target, such as connections.
 	Contacts func() int

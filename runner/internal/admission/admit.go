@@ -4,6 +4,7 @@ package admission
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/countersign/countersign/gate"
@@ -106,30 +107,45 @@ func admitKeys(ctx context.Context, h *site.Site, a *Admission) error {
 	return nil
 }
 
-// claimsBeforeKeyParams finds the claims that were made before the workflow had
-// parameters in its key, by runs that were given the same values for them.
+// claimsBeforeKeyParams finds the claims that were made while the workflow had
+// fewer parameters in its key, by runs that were given the same values for them.
 func claimsBeforeKeyParams(ctx context.Context, h *site.Site, r runtype.Request, earlier *EarlierRuns) (map[string]store.Claim, error) {
 	w, held := r.Bundle.Workflow(), map[string]store.Claim{}
 	suffix := w.KeySuffix(r.Inputs.Params)
-	if suffix == "" {
-		return held, nil
-	}
-	var bare []store.Claim
-	for _, item := range r.Inputs.Items {
-		bare = append(bare, store.Claim{Scope: w.KeyScope(), Key: w.Items.KeyOf(item)})
-	}
-	conflict, err := h.Store.Conflicts(ctx, "", bare)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range conflict.Held {
-		run, err := earlier.get(ctx, c.Run)
+	for _, shorter := range shorterSuffixes(suffix) {
+		var wanted []store.Claim
+		keys := map[string]string{}
+		for _, item := range r.Inputs.Items {
+			key := w.Items.KeyOf(item)
+			wanted, keys[itemkey.Appearance(key+shorter)] = append(wanted, store.Claim{Scope: w.KeyScope(), Key: key + shorter}), key
+		}
+		conflict, err := h.Store.Conflicts(ctx, "", wanted)
 		if err != nil {
 			return nil, err
 		}
-		if run.inputs == nil || itemkey.Appearance(w.KeySuffix(run.inputs.Params)) == itemkey.Appearance(suffix) {
-			held[itemkey.Appearance(c.Key+suffix)] = c
+		for _, c := range conflict.Held {
+			run, err := earlier.get(ctx, c.Run)
+			if err != nil {
+				return nil, err
+			}
+			if run.inputs == nil || itemkey.Appearance(w.KeySuffix(run.inputs.Params)) == itemkey.Appearance(suffix) {
+				held[itemkey.Appearance(keys[itemkey.Appearance(c.Key)]+suffix)] = c
+			}
 		}
 	}
 	return held, nil
+}
+
+// suffixPart matches one parameter of a suffix, in whose value a backslash escapes a slash.
+var suffixPart = regexp.MustCompile(`(?s)/(\\.|[^/\\])*`)
+
+// shorterSuffixes returns a key's suffix without each choice of one or more of its parameters.
+func shorterSuffixes(suffix string) []string {
+	all := []string{""}
+	for _, part := range suffixPart.FindAllString(suffix, -1) {
+		for _, start := range all {
+			all = append(all, start+part)
+		}
+	}
+	return all[:len(all)-1]
 }

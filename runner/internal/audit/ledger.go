@@ -55,6 +55,7 @@ func (l *Ledger) Take(e *journal.Entry, v *journal.Values, news News) {
 	l.foreign.guard(v)
 	l.watch.Apply(e.Seq, slices.Concat(v.Accepted, v.Foreign))
 	l.foreign.takeAudit(v)
+	l.Unwatched.Disturb(slices.Concat(v.Accepted, v.Foreign))
 	// A decision allows what is there at the next audit. If that has been put
 	// back, the same change made again is a new one.
 	if e.Audit != nil && !e.Audit.Unreadable {

@@ -34,11 +34,17 @@ type Stakes struct {
 	byRecord map[systems.RecordID][]Stake
 	// byTerms holds the stakes in there being no further record that matches some terms.
 	byTerms watch.Index[Stake]
+	// refusedUpdates holds the stakes in a record's keeping the values that a refused update names.
+	refusedUpdates watch.Index[Stake]
+	// deleted holds the Seq at which the run was seen to delete each record.
+	deleted map[systems.RecordID]int
+	// lost holds the keyed records that an accepted change removed.
+	lost map[systems.RecordID]bool
 }
 
 // NewStakes returns the stakes of a run that has done nothing yet.
 func NewStakes(sys *systems.Systems) *Stakes {
-	return &Stakes{systems: sys, byRecord: map[systems.RecordID][]Stake{}}
+	return &Stakes{systems: sys, byRecord: map[systems.RecordID][]Stake{}, deleted: map[systems.RecordID]int{}, lost: map[systems.RecordID]bool{}}
 }
 
 // Take follows an entry that the state has applied.
@@ -52,9 +58,19 @@ func (s *Stakes) Take(state *journal.State, v *journal.Values, news News) {
 			s.Add(at, step.Observed[i])
 		}
 		for _, p := range step.Planned {
-			if step.Refused() && len(p.Where) > 0 {
-				s.takeRefused(at, p.Effect)
+			if step.Refused() {
+				s.takeRefused(at, p)
 			}
+		}
+		for _, c := range journal.ChangesOf(step.Observed) {
+			if c.Op() == oracle.Delete {
+				s.deleted[s.systems.Identify(c.Surface, c.Key, c.Before)] = state.Seq
+			}
+		}
+	}
+	for _, c := range news.Accepted {
+		if c.Before != nil && c.After == nil && len(c.Key) > 0 {
+			s.lost[s.systems.Identify(c.Surface, c.Key, c.Before)] = true
 		}
 	}
 	for _, c := range v.Accepted {
@@ -81,10 +97,7 @@ func (s *Stakes) MarksOfAccepting(state *journal.State, doubts *Doubts, id strin
 // Add notes an effect that holds.
 func (s *Stakes) Add(at Stake, o journal.Observed) {
 	if at.op = o.Op; o.Op == oracle.Update {
-		at.columns = slices.Clone(o.Any)
-		for _, t := range o.Has {
-			at.columns = append(at.columns, t.Column)
-		}
+		at.columns = append(valued(o.Effect), o.Any...)
 	} else {
 		s.byTerms.Add(o.Surface, o.Where, at)
 	}
@@ -97,13 +110,27 @@ func (s *Stakes) Add(at Stake, o journal.Observed) {
 }
 
 // takeRefused notes an effect whose write reached its target and is not there.
-func (s *Stakes) takeRefused(at Stake, e oracle.Effect) {
-	at.op, at.refused = e.Op, true
-	if e.Op == oracle.Update {
-		s.byTerms.Add(e.Surface, e.Afterwards(), at)
-	} else {
-		s.byTerms.Add(e.Surface, e.Where, at)
+func (s *Stakes) takeRefused(at Stake, p journal.Planned) {
+	at.op, at.refused = p.Op, true
+	if p.Op == oracle.Update && len(p.Late) == 0 {
+		at.columns = valued(p.Effect)
+		s.refusedUpdates.Add(p.Surface, p.Where, at)
 	}
+	switch {
+	case len(p.Where) == 0:
+	case p.Op == oracle.Update:
+		s.byTerms.Add(p.Surface, p.Afterwards(), at)
+	default:
+		s.byTerms.Add(p.Surface, p.Where, at)
+	}
+}
+
+// valued returns the columns to which an effect gives a value.
+func valued(e oracle.Effect) (columns []string) {
+	for _, t := range e.Has {
+		columns = append(columns, t.Column)
+	}
+	return columns
 }
 
 // follow moves the stakes in a record along with a change to it.
@@ -149,6 +176,12 @@ func (s *Stakes) marks(state *journal.State, c journal.Change) (marks []journal.
 	}
 	// An edit bears on the latest write, and on whichever last gave each edited column its value.
 	edited, latest := oracle.Differences(c.Before, c.After, nil), true
+	// A refused debit that lands after another is not the planned value.
+	for _, at := range s.refusedUpdates.Matching(c.Surface, c.Before) {
+		if c.After != nil && slices.ContainsFunc(edited, func(column string) bool { return slices.Contains(at.columns, column) }) {
+			mark(at, journal.Landed)
+		}
+	}
 	for _, at := range slices.Backward(s.in(c.Surface, c.Key, c.Before)) {
 		named := func(column string) bool { return at.op == oracle.Insert || slices.Contains(at.columns, column) }
 		switch {
@@ -180,6 +213,16 @@ func (s *Stakes) marks(state *journal.State, c journal.Change) (marks []journal.
 		}
 	}
 	return marks
+}
+
+// DeletedSince reports whether the run has deleted a record after the entry with that Seq.
+func (s *Stakes) DeletedSince(seq int, surface string, r oracle.Record) bool {
+	return s.deleted[s.systems.Identify(surface, s.systems.Surfaces[surface].Key, r)] > seq
+}
+
+// Succeeds reports whether a record has the key of one that an accepted change removed.
+func (s *Stakes) Succeeds(surface string, r oracle.Record) bool {
+	return s.lost[s.systems.Identify(surface, s.systems.Surfaces[surface].Key, r)]
 }
 
 // Rival returns another step of the run that has already counted on what an

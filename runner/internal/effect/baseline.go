@@ -23,8 +23,8 @@ func (p Plan) Baseline(ctx context.Context, sys *systems.Systems, find Finder) (
 	for i := range p {
 		e := &p[i]
 		mayBeDone = mayBeDone && !p.hasLaterTwin(i)
-		// The snapshot holds a late effect's baseline, unless its records are not watched.
-		e.Wide = e.IsLate() && sys.Surfaces[e.Surface].Derived && !sys.FollowsWatched(ctx, e.Effect)
+		// The snapshot holds a late effect's baseline, unless it is on a named query.
+		e.Wide = e.IsLate() && sys.Surfaces[e.Surface].Derived
 		if !e.IsLate() || e.Wide {
 			if e.Before, err = find(ctx, e.Surface, e.Where); err != nil {
 				return nil, err

@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -59,8 +58,11 @@ func (e *NetEffect) problem(found []oracle.Record, want int) string {
 	return fmt.Sprintf("where %s, %s", oracle.Describe(e.Where), strings.Join(oracle.Mismatches(found[0], e.Has), "; "))
 }
 
-// UnwatchedLapses returns, as changes, the lapses that comparing the watched records cannot show.
-func (n *Net) UnwatchedLapses(ctx context.Context) (changes []journal.Change, err error) {
+// UnwatchedLapses returns, as changes, the lapses that comparing the watched records cannot
+// show. Diff is what that comparison has just shown.
+func (n *Net) UnwatchedLapses(ctx context.Context, diff []journal.Change) (changes []journal.Change, err error) {
+	disturbed := maps.Clone(n.disturbed)
+	disturbed.add(diff)
 	lapses, err := n.Lapses(ctx)
 	if err != nil {
 		return nil, err
@@ -75,7 +77,7 @@ func (n *Net) UnwatchedLapses(ctx context.Context) (changes []journal.Change, er
 		}
 		shown := false
 		if n.systems.Surfaces[l.Surface].Derived {
-			shown = n.systems.FollowsWatched(ctx, l.Effect)
+			shown = n.auditVouches(ctx, l.Effect, disturbed)
 		} else if i >= len(n.overwritten) {
 			if c.After, shown, err = n.ignoredLapse(ctx, l); err != nil {
 				return nil, err
@@ -85,54 +87,25 @@ func (n *Net) UnwatchedLapses(ctx context.Context) (changes []journal.Change, er
 			changes = append(changes, c)
 		}
 	}
-	inOrder := func(a, b Visit) int { return cmp.Or(a.Item-b.Item, strings.Compare(a.Path, b.Path)) }
-	for _, at := range slices.SortedFunc(maps.Keys(n.refused), inOrder) {
-		for _, p := range n.refused[at] {
-			c, err := n.landed(ctx, at, p)
-			if err != nil {
-				return nil, err
-			}
-			if c != nil {
-				changes = append(changes, *c)
-			}
-		}
-	}
-	return changes, nil
+	landings, err := n.landings(ctx, disturbed)
+	return append(changes, landings...), err
 }
 
-// TakeRefused notes a write that reached its target and is not there.
-func (n *Net) TakeRefused(at Visit, planned []journal.Planned) {
-	n.refused[at] = slices.DeleteFunc(slices.Clone(planned), func(p journal.Planned) bool {
-		return !n.systems.Surfaces[p.Surface].Derived || len(p.Where) == 0
-	})
+// Disturb notes changes that the run did not make, and that a rule or a decision lets stand.
+func (n *Net) Disturb(changes []journal.Change) { n.disturbed.add(changes) }
+
+type surfaceSet map[string]bool
+
+func (s surfaceSet) add(changes []journal.Change) {
+	for _, c := range changes {
+		s[c.Surface] = true
+	}
 }
 
-// landed returns a change if a refused write's effect has come about, and no other write accounts for that.
-func (n *Net) landed(ctx context.Context, at Visit, p journal.Planned) (*journal.Change, error) {
-	where, key := p.Where, n.systems.Surfaces[p.Surface].Key
-	if p.Op == oracle.Update {
-		where = p.Afterwards()
-	}
-	found, err := n.systems.Find(ctx, p.Surface, where)
-	if err != nil {
-		return nil, err
-	}
-	c := &journal.Change{Surface: p.Surface, Key: key, Lapse: &journal.Lapse{
-		Steps: []journal.Mark{{Item: at.Item, Step: at.Path}}, Refused: true, Problem: Describe(p.Effect),
-	}}
-	if p.Op == oracle.Delete && len(found) == 0 && len(p.Before) > 0 {
-		c.Before = p.Before[0]
-		return c, nil
-	}
-	for _, r := range found {
-		old := slices.ContainsFunc(p.Before, func(before oracle.Record) bool { return oracle.Same(before, r, nil) })
-		other := n.byRecord[n.systems.Identify(p.Surface, key, r)]
-		if p.Op != oracle.Delete && !old && (other == nil || !oracle.Same(other.last, r, nil)) {
-			c.After = r
-			return c, nil
-		}
-	}
-	return nil, nil
+// auditVouches reports whether only the run's own writes can have moved an effect on a named query unnoticed.
+func (n *Net) auditVouches(ctx context.Context, e oracle.Effect, disturbed surfaceSet) bool {
+	tables, watched := n.systems.WatchedSources(ctx, e)
+	return watched && !slices.ContainsFunc(tables, func(table string) bool { return disturbed[table] })
 }
 
 // ignoredLapse finds the record of a table that has lost only ignored values.

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/internal/watch"
 )
 
 // A Visit is one item's step.
@@ -37,13 +38,16 @@ type Net struct {
 	byRecord map[systems.RecordID]*NetEffect
 	// overwritten holds the effects that had already lapsed when a later write changed their record.
 	overwritten []Lapse
-	// refused holds the effects on named queries of each write that was refused, and not made since.
-	refused map[Visit][]journal.Planned
+	// refused holds the writes that were refused, and not made since.
+	refused        map[Visit][]*refusal
+	refusedUpdates watch.Index[*refusal]
+	// disturbed holds the surfaces in which someone else's change stands.
+	disturbed surfaceSet
 }
 
 // NewNet returns a Net that follows nothing yet.
 func NewNet(sys *systems.Systems) *Net {
-	return &Net{systems: sys, byRecord: map[systems.RecordID]*NetEffect{}, refused: map[Visit][]journal.Planned{}}
+	return &Net{systems: sys, byRecord: map[systems.RecordID]*NetEffect{}, refused: map[Visit][]*refusal{}, disturbed: surfaceSet{}}
 }
 
 // Records counts the records that are followed.
@@ -60,9 +64,6 @@ func (n *Net) Inserters() map[int]bool {
 	return items
 }
 
-// Retry forgets that a step's write was refused, as it is being sent again.
-func (n *Net) Retry(at Visit) { delete(n.refused, at) }
-
 // Take follows an effect that holds or was accepted. Unless wanted is set, it
 // does so only for a record that it already follows.
 func (n *Net) Take(at Visit, o journal.Observed, wanted bool) {
@@ -73,6 +74,7 @@ func (n *Net) Take(at Visit, o journal.Observed, wanted bool) {
 		n.all = append(n.all, &NetEffect{Visits: []Visit{at}, Effect: o.Effect, key: key})
 	}
 	for _, c := range changes {
+		n.followRefusals(c)
 		var e *NetEffect
 		if c.Before != nil {
 			was := n.systems.Identify(c.Surface, c.Key, c.Before)

@@ -173,7 +173,7 @@ func (g *governor) readOnce(ctx context.Context, how depth) (sight audit.Sightin
 	if how == whole && sight.Unreadable == nil {
 		// No item runs during a whole audit, so holding the lock delays no write.
 		g.log.Inspect(func(*journal.State) {
-			lapses, err := g.ledger.Unwatched.UnwatchedLapses(ctx)
+			lapses, err := g.ledger.Unwatched.UnwatchedLapses(ctx, sight.Changes)
 			sight.Changes, sight.Unreadable = append(sight.Changes, lapses...), err
 		})
 	}

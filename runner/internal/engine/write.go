@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/countersign/countersign/actuate"
@@ -31,6 +30,8 @@ type writer struct {
 
 // write is the life of a write. Undoes is set on a compensation.
 func (w *writer) write(ctx context.Context, at walk.Place, scope gate.Scope, undoes int) (gate.Scope, error) {
+	var began int
+	w.log.Inspect(func(state *journal.State) { began = state.Seq })
 	// 1. Require.
 	identity, scope, err := effect.LookUp(ctx, w.reader(at), at.Step, scope)
 	if err != nil {
@@ -58,7 +59,7 @@ func (w *writer) write(ctx context.Context, at walk.Place, scope gate.Scope, und
 		}
 	}
 	// 3. Intend.
-	write, err := w.intend(ctx, at, undoes, effects, journal.Values{Action: action.Summary, Found: identity, Planned: effects.Journaled()})
+	write, err := w.intend(ctx, at, began, undoes, effects, journal.Values{Action: action.Summary, Found: identity, Planned: effects.Journaled()})
 	if err != nil {
 		return scope, err
 	}
@@ -111,16 +112,15 @@ func (w *writer) baseline(ctx context.Context, at walk.Place, scope gate.Scope) 
 
 // intend makes the intent durable, and returns its Seq. This is the fence: a
 // process that has lost its item, or a run in doubt, gets no further.
-func (w *writer) intend(ctx context.Context, at walk.Place, undoes int, effects effect.Plan, values journal.Values) (int, error) {
+func (w *writer) intend(ctx context.Context, at walk.Place, began, undoes int, effects effect.Plan, values journal.Values) (int, error) {
 	d := w.systems.Deployment
 	intent := journal.Entry{Kind: journal.Intent, Item: at.Item, Step: at.Path, Undoes: undoes, Tier: d.TierOf(at.Step), Target: d.TargetOf(at.Step).Name}
 	e, err := w.recordClaiming(ctx, at, effects, func(string) (*draft, error) {
 		if err := w.log.holds(at.Item); err != nil {
 			return nil, err
 		}
-		if slices.Contains(w.log.state.Item(at.Item).Marks, journal.Mark{Item: at.Item, Step: at.Path, Kind: journal.Landed}) {
-			return nil, walk.Halt("an accepted change may be this very write, so it is not sent again",
-				"have an approver abandon the item, and release it if it is still wanted")
+		if err := w.obstacle(at, began, values); err != nil {
+			return nil, err
 		}
 		return &draft{Entry: intent, values: values, with: store.Change{Durable: true}}, w.log.interruption(ctx)
 	})

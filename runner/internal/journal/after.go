@@ -12,6 +12,8 @@ type Coverage struct {
 	Round int
 	// rounds maps an item's key to its round.
 	rounds map[string]int
+	// skipped is set once a step of the latest round has found its work done.
+	skipped bool
 }
 
 // elsewhere is the round of an item for which another run did the after steps.
@@ -70,15 +72,17 @@ func (s *State) Covered(key string) bool {
 // RoundUnderway reports whether the after steps have written and not finished,
 // so that they must go on with the items that they had.
 func (s *State) RoundUnderway() bool {
-	return s.AfterSteps.Phase != Complete && s.AfterSteps.mayHaveWritten()
+	return s.AfterSteps.Phase != Complete && s.roundLeftTrace()
 }
 
 // restartsRound reports whether the latest round has left no trace, and so can
 // be done again with more items.
 func (s *State) restartsRound() bool {
 	repeats := s.AfterSteps.Phase == Complete && s.Opening.AfterHalt == "repeat"
-	return !repeats && !s.AfterSteps.mayHaveWritten()
+	return !repeats && !s.roundLeftTrace()
 }
+
+func (s *State) roundLeftTrace() bool { return s.After.skipped || s.AfterSteps.mayHaveWritten() }
 
 // MayCoverMore reports whether the workflow lets the after steps take further items.
 func (s *State) MayCoverMore() bool {
@@ -97,7 +101,7 @@ func (s *State) startRound(e *Entry) {
 	keys := s.Uncovered()
 	if s.After.Round == 0 || !s.restartsRound() {
 		s.After.Round++
-		s.AfterSteps.earlier = len(s.AfterSteps.Writes)
+		s.AfterSteps.earlier, s.After.skipped = len(s.AfterSteps.Writes), false
 	}
 	for _, key := range keys {
 		s.After.rounds[key] = s.After.Round

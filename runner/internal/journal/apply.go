@@ -28,6 +28,8 @@ func (s *State) apply(e *Entry) error {
 			s.Locks[e.Lock] = e.Item
 		}
 		s.Closing = nil
+	case Skipped:
+		s.After.skipped = s.After.skipped || e.Item == After && s.Rules >= CoveredAfter
 	case Intent:
 		s.intend(e, item)
 	case Delivered:

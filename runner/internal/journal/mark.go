@@ -1,5 +1,7 @@
 package journal
 
+import "slices"
+
 // A Mark says that a change which an approver accepted bears on an item's step.
 type Mark struct {
 	Item int      `json:"item"`
@@ -38,6 +40,13 @@ func (i *Item) Marked(kind MarkKind) bool {
 		}
 	}
 	return false
+}
+
+// undoingDisturbed reports whether an accepted change edited what a compensation left, and so may have reversed it.
+func (i *Item) undoingDisturbed() bool {
+	return slices.ContainsFunc(i.Marks, func(m Mark) bool {
+		return m.Kind == Edited && slices.ContainsFunc(i.Writes, func(w *Write) bool { return w.Step == m.Step && w.Undoes != 0 })
+	})
 }
 
 func (l *Lapse) lastStep() string {

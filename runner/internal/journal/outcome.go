@@ -99,7 +99,7 @@ func (s *State) itemResult(item *Item, unaudited string) ItemResult {
 
 func (s *State) itemOutcome(item *Item, unaudited string) ItemResult {
 	r := ItemResult{Key: item.Key, Reason: item.Reason, Decided: item.Decided}
-	sent, leftovers := false, item.Marked(Duplicated) || item.Marked(Landed)
+	sent, leftovers := false, item.Marked(Duplicated) || item.Marked(Landed) || item.undoingDisturbed()
 	for _, w := range item.Writes {
 		sent = sent || w.Sent()
 		leftovers = leftovers || (w.Ruling == gate.Abandon && w.Verdict == Conflicting)

@@ -23,19 +23,21 @@ func (sys *Systems) EscapesAudit(e oracle.Effect) bool {
 
 // querySources is what a named query reads.
 type querySources struct {
-	sql string
+	sql    string
+	tables []string
 	// watched is set if it reads only watched tables, and ignored lists their ignored columns.
 	watched bool
 	ignored []string
 }
 
-// FollowsWatched reports whether an effect on a named query has values that follow
-// from watched values alone. Then the audit vouches for whatever moves them, such
-// as a later write that rightly adds to a total without declaring it.
-func (sys *Systems) FollowsWatched(ctx context.Context, e oracle.Effect) bool {
+// WatchedSources returns the tables that a named query reads, if an effect on it has
+// values that follow from watched values alone. Then the audit sees whatever moves
+// them, such as a later write that rightly adds to a total without declaring it.
+func (sys *Systems) WatchedSources(ctx context.Context, e oracle.Effect) (tables []string, watched bool) {
 	ask := func() *querySources { return sys.askSources(context.WithoutCancel(ctx), e.Surface) }
 	once, _ := sys.traced.LoadOrStore(e.Surface, sync.OnceValue(ask))
-	return once.(func() *querySources)().watchedFor(e)
+	q := once.(func() *querySources)()
+	return q.tables, q.watchedFor(e)
 }
 
 func (sys *Systems) askSources(ctx context.Context, surface string) *querySources {
@@ -51,6 +53,7 @@ func (sys *Systems) askSources(ctx context.Context, surface string) *querySource
 	q.sql, q.watched = strings.ToLower(settings.Queries[i].SQL), known && err == nil
 	for _, table := range tables {
 		full := settings.Name + "." + table
+		q.tables = append(q.tables, full)
 		ignored := slices.DeleteFunc(slices.Clone(sys.Surfaces[full].Columns), func(column string) bool { return !sys.Deployment.Ignores(full, column) })
 		// A table that the query does not name is behind a view, which may rename its columns.
 		hidden := len(ignored) > 0 && !strings.Contains(q.sql, strings.ToLower(table))

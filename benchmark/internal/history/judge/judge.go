@@ -143,6 +143,17 @@ func (j *Judge) Resend(run, ref, name string) {
 	})
 }
 
+// HasRecords reports whether the treasury holds anything for a duty.
+func (j *Judge) HasRecords(ref, period string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	entries, err := j.books.read()
+	if err != nil {
+		j.find(Unjudgeable, "the treasury's database is unreadable: %v", err)
+	}
+	return len(entries[dutyOf(ref, period)]) > 0
+}
+
 // Release notes an approver's decision that another run may do a duty again.
 func (j *Judge) Release(ref, period string) {
 	j.mu.Lock()
