@@ -144,7 +144,9 @@ func (a *archive) stoppedRun() *runner.Result {
 }
 
 func (a *archive) resume(run string, want runner.Outcome) {
-	a.with(want, func(r *runner.Runner, _ *gate.Deployment) (*runner.Result, error) { return r.Resume(a.Context(), run, 1) })
+	a.with(want, func(r *runner.Runner, _ *gate.Deployment) (*runner.Result, error) {
+		return r.Resume(a.Context(), run, 1)
+	})
 }
 
 // measure reports the process's peak resident memory and its CPU time while work runs.
