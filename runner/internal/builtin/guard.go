@@ -5,25 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
 	"github.com/countersign/countersign/gate"
-	"github.com/countersign/countersign/internal/web"
 	"github.com/countersign/countersign/runner/driver"
+	"github.com/countersign/countersign/runner/internal/redact"
 )
 
 // A guard stands between the runner and one open oracle or actuator. It turns
 // panics into errors, and takes the driver's secrets out of all that it says.
 type guard struct {
 	// custom is nil for a built-in kind, which keeps its own time-outs and secrets.
-	custom *gate.Custom
-	env    Env
+	custom  *gate.Custom
+	env     Env
+	secrets redact.Secrets
 
-	mu      sync.Mutex
-	secrets []string
+	mu sync.Mutex
 	// decoded is set once the driver has asked for its settings, and unfit to what was wrong with them.
 	decoded bool
 	unfit   error
@@ -78,24 +77,13 @@ func (g *guard) hide(secret string) {
 	if g.env.OnSecret != nil {
 		g.env.OnSecret(secret)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !slices.Contains(g.secrets, secret) {
-		g.secrets = append(g.secrets, secret)
-	}
-}
-
-func (g *guard) redact(text string) string {
-	g.mu.Lock()
-	secrets := g.secrets
-	g.mu.Unlock()
-	return web.Redact(text, secrets...)
+	g.secrets.AddSecret(secret)
 }
 
 // line makes a driver's words fit for the journal. It redacts first, since a secret that was cut is not recognised.
 func (g *guard) line(text string) string {
 	const longest = 2000
-	if text = g.redact(text); len(text) > longest {
+	if text = g.secrets.Scrub(text); len(text) > longest {
 		text = text[:longest] + "…"
 	}
 	return strings.Map(func(r rune) rune {
@@ -121,7 +109,7 @@ func (g *guard) scrub(err error) error {
 		return nil
 	}
 	message := err.Error()
-	if redacted := g.redact(message); redacted != message {
+	if redacted := g.secrets.Scrub(message); redacted != message {
 		return &redactedError{redacted, func(target error) bool { return errors.Is(err, target) }}
 	}
 	return err

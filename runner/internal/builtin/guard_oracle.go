@@ -72,7 +72,7 @@ func (o guardedOracle) Warnings(ctx context.Context) ([]string, error) {
 	err := o.call(func() error {
 		warnings, err := warner.Warnings(ctx)
 		for _, warning := range warnings {
-			redacted = append(redacted, o.redact(warning))
+			redacted = append(redacted, o.secrets.Scrub(warning))
 		}
 		return err
 	})
