@@ -58,3 +58,28 @@ func TestAForeignRuleDoesNotExcuseALostEffectOnAQuery(t *testing.T) {
 	w.exec(`DELETE FROM log`)
 	assert.Equal(t, inDoubt, w.run().Outcome)
 }
+
+func TestATwinOnAQueryShowsAfterAStatusChange(t *testing.T) {
+	w := newWorld(t)
+	w.edit("deployment.yaml", "[sessions,", "[sessions, transfers,")
+	w.extend("deployment.yaml", "    queries:\n      paid: {sql: \"SELECT id, ref, state FROM transfers\", key: [id]}\n")
+	w.put("items.csv", "n\na\n")
+	w.put("workflow.yaml", `countersign: 1
+name: notes
+items: {key: n, fields: {n: text}}
+steps:
+  - id: open
+    require: {surface: db.accounts, where: {number: "009"}}
+    api: {target: bank, path: /open, json: {ref: "${item.n}"}}
+    effects: {insert: db.paid, where: {ref: "${item.n}", state: open}, any: [id], as: note}
+  - id: shut
+    require: {surface: db.accounts, where: {number: "009"}}
+    api: {target: bank, path: /shut, json: {ref: "${item.n}"}}
+    effects: {update: db.paid, where: {id: "${note.id}"}, has: {state: shut}}
+`)
+	const insert = `INSERT INTO transfers (ref, state) VALUES ('a', 'open');`
+	w.on("open a", w.does(insert))
+	w.on("shut a", w.does(insert+`UPDATE transfers SET state = 'shut' WHERE id = 1`))
+	r := w.run()
+	assert.Equal(t, inDoubt, r.Outcome)
+}

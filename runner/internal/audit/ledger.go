@@ -81,6 +81,8 @@ func (l *Ledger) takeStep(seq int, step Step) {
 		l.foreign.takeOwn(changes)
 	case step.Refused():
 		l.Unwatched.TakeRefused(at, step.Planned)
+	case step.Write.Verdict == journal.Absent:
+		l.Unwatched.TakeUnsent(at)
 	case step.Write.Verdict == journal.Conflicting: // abandoned, with what it did left standing
 		for fingerprint, n := range l.tallyOf(changes) {
 			l.tolerated[fingerprint] += n

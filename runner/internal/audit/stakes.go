@@ -97,7 +97,7 @@ func (s *Stakes) MarksOfAccepting(state *journal.State, doubts *Doubts, id strin
 // Add notes an effect that holds.
 func (s *Stakes) Add(at Stake, o journal.Observed) {
 	if at.op = o.Op; o.Op == oracle.Update {
-		at.columns = append(valued(o.Effect), o.Any...)
+		at.columns = namedColumns(o.Effect)
 	} else {
 		s.byTerms.Add(o.Surface, o.Where, at)
 	}
@@ -113,7 +113,7 @@ func (s *Stakes) Add(at Stake, o journal.Observed) {
 func (s *Stakes) takeRefused(at Stake, p journal.Planned) {
 	at.op, at.refused = p.Op, true
 	if p.Op == oracle.Update && len(p.Late) == 0 {
-		at.columns = valued(p.Effect)
+		at.columns = namedColumns(p.Effect)
 		s.refusedUpdates.Add(p.Surface, p.Where, at)
 	}
 	switch {
@@ -125,8 +125,8 @@ func (s *Stakes) takeRefused(at Stake, p journal.Planned) {
 	}
 }
 
-// valued returns the columns to which an effect gives a value.
-func valued(e oracle.Effect) (columns []string) {
+func namedColumns(e oracle.Effect) []string {
+	columns := slices.Clone(e.Any)
 	for _, t := range e.Has {
 		columns = append(columns, t.Column)
 	}

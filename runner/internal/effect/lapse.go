@@ -67,7 +67,11 @@ func (n *Net) UnwatchedLapses(ctx context.Context, diff []journal.Change) (chang
 	if err != nil {
 		return nil, err
 	}
-	for i, l := range slices.Concat(n.overwritten, lapses) {
+	twins, err := n.twinsOfOutgrown(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, l := range slices.Concat(n.overwritten, lapses, twins) {
 		c := journal.Change{Surface: l.Surface, Key: l.key, Before: l.last, Lapse: &journal.Lapse{Problem: l.Problem}}
 		for _, at := range l.Visits {
 			c.Lapse.Steps = append(c.Lapse.Steps, journal.Mark{Item: at.Item, Step: at.Path})
@@ -89,6 +93,24 @@ func (n *Net) UnwatchedLapses(ctx context.Context, diff []journal.Change) (chang
 	}
 	landings, err := n.landings(ctx, disturbed)
 	return append(changes, landings...), err
+}
+
+// twinsOfOutgrown finds the records of a named query that repeat an insert, though the original has moved on.
+func (n *Net) twinsOfOutgrown(ctx context.Context) (lapses []Lapse, err error) {
+	for _, e := range n.all {
+		if e.outgrown == nil || !n.systems.Surfaces[e.Surface].Derived {
+			continue
+		}
+		found, err := n.systems.Find(ctx, e.Surface, e.outgrown)
+		if err != nil {
+			return nil, err
+		}
+		found = slices.DeleteFunc(found, func(r oracle.Record) bool { return n.byRecord[n.systems.Identify(e.Surface, e.key, r)] != nil })
+		if len(found) > 0 {
+			lapses = append(lapses, Lapse{e, found, "another record has " + oracle.Describe(e.outgrown) + ", as its insert had"})
+		}
+	}
+	return lapses, nil
 }
 
 // Disturb notes changes that the run did not make, and that a rule or a decision lets stand.

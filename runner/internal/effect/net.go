@@ -26,6 +26,8 @@ type NetEffect struct {
 	oracle.Effect
 	key  []string
 	last oracle.Record
+	// outgrown is the where of its insert, once a later write has moved the record out of that.
+	outgrown []oracle.Term
 }
 
 // Latest returns the step that last wrote the record.
@@ -38,8 +40,9 @@ type Net struct {
 	byRecord map[systems.RecordID]*NetEffect
 	// overwritten holds the effects that had already lapsed when a later write changed their record.
 	overwritten []Lapse
-	// refused holds the writes that were refused, and not made since.
+	// refused holds the writes that were refused, and not made since, and retried those that were sent again.
 	refused        map[Visit][]*refusal
+	retried        map[Visit][]*refusal
 	refusedUpdates watch.Index[*refusal]
 	// disturbed holds the surfaces in which someone else's change stands.
 	disturbed surfaceSet
@@ -47,7 +50,10 @@ type Net struct {
 
 // NewNet returns a Net that follows nothing yet.
 func NewNet(sys *systems.Systems) *Net {
-	return &Net{systems: sys, byRecord: map[systems.RecordID]*NetEffect{}, refused: map[Visit][]*refusal{}, disturbed: surfaceSet{}}
+	return &Net{
+		systems: sys, byRecord: map[systems.RecordID]*NetEffect{},
+		refused: map[Visit][]*refusal{}, retried: map[Visit][]*refusal{}, disturbed: surfaceSet{},
+	}
 }
 
 // Records counts the records that are followed.
@@ -69,6 +75,7 @@ func (n *Net) Inserters() map[int]bool {
 func (n *Net) Take(at Visit, o journal.Observed, wanted bool) {
 	key := n.systems.Surfaces[o.Surface].Key
 	delete(n.refused, at)
+	delete(n.retried, at)
 	changes := o.ChangesOrRecord(key)
 	if len(changes) == 0 && o.Op == oracle.Delete && o.Problems == nil && wanted {
 		n.all = append(n.all, &NetEffect{Visits: []Visit{at}, Effect: o.Effect, key: key})
@@ -118,6 +125,9 @@ func (n *Net) update(e *NetEffect, o journal.Observed, c journal.Change) {
 	}
 	e.Has = slices.DeleteFunc(slices.Concat(e.Has, o.Has), superseded)
 	if slices.ContainsFunc(e.Where, superseded) || len(o.Changes) > 1 {
+		if e.Inserted && e.outgrown == nil && len(e.Visits) > 1 {
+			e.outgrown = e.Where
+		}
 		e.Where = slices.Concat(slices.DeleteFunc(slices.Clone(e.Where), superseded), journal.KeyTerms(c.Key, c.After))
 		if len(c.Key) == 0 {
 			e.Where = append(e.Where, e.Has...)

@@ -37,8 +37,34 @@ func (n *Net) TakeRefused(at Visit, planned []journal.Planned) {
 	}
 }
 
-// Retry forgets that a step's write was refused, as it is being sent again.
-func (n *Net) Retry(at Visit) { delete(n.refused, at) }
+// Retry sets a refusal aside, as its write is about to be sent again.
+func (n *Net) Retry(at Visit) {
+	if refused, was := n.refused[at]; was {
+		n.retried[at] = refused
+		delete(n.refused, at)
+	}
+}
+
+// TakeUnsent brings back the refusal of a write whose retry never left.
+func (n *Net) TakeUnsent(at Visit) {
+	if refused, was := n.retried[at]; was {
+		n.refused[at] = refused
+	}
+}
+
+// Overtaken reports whether the baseline of a retry shows that the refused write may have landed.
+func (n *Net) Overtaken(ctx context.Context, at Visit, retry []journal.Planned) bool {
+	return slices.ContainsFunc(n.refused[at], func(r *refusal) bool {
+		differs := func(p journal.Planned) bool {
+			return p.Surface == r.Surface && len(p.Before) == 1 && oracle.Matches(p.Before[0], r.locator()) && n.differs(r, p.Before[0])
+		}
+		return !n.vouchedFor(ctx, r, n.disturbed) && (r.moved != nil || r.known != nil && slices.ContainsFunc(retry, differs))
+	})
+}
+
+func (n *Net) vouchedFor(ctx context.Context, r *refusal, disturbed surfaceSet) bool {
+	return n.systems.Surfaces[r.Surface].Derived && n.auditVouches(ctx, r.Effect, disturbed)
+}
 
 func (r *refusal) locator() []oracle.Term {
 	if r.Locator != nil {
@@ -49,7 +75,7 @@ func (r *refusal) locator() []oracle.Term {
 
 func (n *Net) differs(r *refusal, now oracle.Record) bool {
 	return slices.ContainsFunc(oracle.Differences(r.known, now, nil), func(column string) bool {
-		return n.systems.Unwatched(r.Surface, column) && slices.ContainsFunc(r.Has, func(t oracle.Term) bool { return t.Column == column })
+		return n.systems.Unwatched(r.Surface, column) && r.Names(column)
 	})
 }
 
@@ -90,7 +116,7 @@ func (n *Net) landings(ctx context.Context, disturbed surfaceSet) (changes []jou
 
 // strayed returns a refused update's record if it has had a value that the run did not give it.
 func (n *Net) strayed(ctx context.Context, r *refusal, disturbed surfaceSet) (oracle.Record, error) {
-	if n.systems.Surfaces[r.Surface].Derived && n.auditVouches(ctx, r.Effect, disturbed) {
+	if n.vouchedFor(ctx, r, disturbed) {
 		return nil, nil
 	}
 	if r.moved != nil || r.known == nil {

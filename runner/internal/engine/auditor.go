@@ -50,6 +50,8 @@ type auditor interface {
 
 	// differ reports whether two readings of a write's records show different changes.
 	differ(a, b []journal.Change) bool
+	// overtaken reports whether a retry's baseline shows that the refused write may have landed.
+	overtaken(ctx context.Context, at walk.Place, retry []journal.Planned) bool
 	// landedLate reports whether an approver has accepted what see finds of an item's refused write.
 	landedLate(item *journal.Item, see func() (changes []journal.Change, exact bool)) bool
 }
@@ -67,6 +69,7 @@ func (noAuditor) afterWrite(context.Context, audit.OwnWrite) look  { return sawN
 func (noAuditor) atClose(context.Context, time.Time) look          { return sawNothing }
 func (noAuditor) differ(_, _ []journal.Change) bool                { return false }
 
+func (noAuditor) overtaken(context.Context, walk.Place, []journal.Planned) bool  { return false }
 func (noAuditor) landedLate(*journal.Item, func() ([]journal.Change, bool)) bool { return false }
 func (noAuditor) expected(string, []oracle.Record) ([]oracle.Record, bool)       { return nil, false }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/audit"
+	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/snapshot"
 	"github.com/countersign/countersign/runner/internal/systems"
@@ -181,6 +182,10 @@ func (g *governor) readOnce(ctx context.Context, how depth) (sight audit.Sightin
 }
 
 func (g *governor) differ(a, b []journal.Change) bool { return !g.ledger.SameChanges(a, b) }
+
+func (g *governor) overtaken(ctx context.Context, at walk.Place, retry []journal.Planned) bool {
+	return g.ledger.Unwatched.Overtaken(ctx, effect.Visit{Item: at.Item, Path: at.Path}, retry)
+}
 
 func (g *governor) landedLate(item *journal.Item, see func() ([]journal.Change, bool)) bool {
 	if !g.ledger.MayAcceptLanding(item) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/countersign/countersign/oracle"
@@ -12,10 +13,13 @@ const abandonAdvice = "have an approver abandon the item, and release it if it i
 
 // obstacle halts a write that its own reads allow, and the rest of the run does
 // not. Began is the journal's length before those reads. The caller holds the log's lock.
-func (w *writer) obstacle(at walk.Place, began int, intent journal.Values) error {
+func (w *writer) obstacle(ctx context.Context, at walk.Place, began int, intent journal.Values) error {
 	item := w.log.state.Item(at.Item)
 	if slices.Contains(item.Marks, journal.Mark{Item: at.Item, Step: at.Path, Kind: journal.Landed}) {
 		return walk.Halt("an accepted change may be this very write, so it is not sent again", abandonAdvice)
+	}
+	if w.auditor.overtaken(ctx, at, intent.Planned) {
+		return walk.Halt("this write was refused before, and its record has changed since", "it may have landed all the same, so it is not sent again")
 	}
 	if item.Marked(journal.Removed) && w.meetsReusedKey(intent) {
 		return walk.Halt("a record that the item had was removed, and its key may now be another record's", abandonAdvice)

@@ -119,7 +119,7 @@ func (w *writer) intend(ctx context.Context, at walk.Place, began, undoes int, e
 		if err := w.log.holds(at.Item); err != nil {
 			return nil, err
 		}
-		if err := w.obstacle(at, began, values); err != nil {
+		if err := w.obstacle(ctx, at, began, values); err != nil {
 			return nil, err
 		}
 		return &draft{Entry: intent, values: values, with: store.Change{Durable: true}}, w.log.interruption(ctx)
