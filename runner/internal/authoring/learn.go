@@ -237,7 +237,10 @@ func valuesOf(owner string, fields gate.Fields, row gate.Row, key []string) (val
 }
 
 func (l *lesson) result() *runtype.Learned {
-	learned := &runtype.Learned{Format: 1, Item: l.Workflow.Items.KeyOf(l.inputs.Items[0]), Writes: []runtype.LearnedWrite{}, Unreached: []string{}, Ignore: map[string][]string{}}
+	learned := &runtype.Learned{
+		Format: 1, Item: l.Workflow.Items.KeyOf(l.inputs.Items[0]),
+		Writes: []runtype.LearnedWrite{}, Unreached: []string{}, Ignore: map[string][]string{},
+	}
 	for s := range l.Workflow.AllSteps() {
 		draft, drafted := l.drafts[s]
 		if drafted {
