@@ -65,6 +65,17 @@ func isStamp(column string) bool {
 	return false
 }
 
+// isEditor reports whether a column seems to say who made, changed or deleted a record.
+func isEditor(column string) bool {
+	return hasWord(column, "by", "editor", "actor", "modifier", "updater", "creator") && !hasWord(column, "due", "pay", "sort", "order") ||
+		hasWord(column, "uid", "user") && hasWord(column, "write", "create", "created", "update", "updated", "modified", "edit", "change")
+}
+
+// namedAlike reports whether a value and a column seem to be named for the same thing.
+func namedAlike(expr, column string) bool {
+	return lastWord(expr) == lastWord(column) || hasWord(expr, words(column)...) && lastWord(column) != "id"
+}
+
 func isCredential(surface, column string) bool {
 	return hasWord(surface, "session", "token", "nonce") ||
 		hasWord(column, "password", "passwd", "pwd", "secret", "token", "salt", "csrf", "apikey") ||
@@ -82,19 +93,6 @@ var (
 func isVolatile(cell oracle.Cell) bool {
 	serial := hasWord(cell.Column, "number", "no", "sequence", "serial") && strings.ContainsAny(cell.Text, "0123456789")
 	return serial || moment.MatchString(cell.Text) || random.MatchString(cell.Text) || strings.HasPrefix(cell.Text, hidden)
-}
-
-// pointsAt reports whether a cell seems to be a foreign key to a record: it
-// holds the record's key, and is named after the record's surface.
-func pointsAt(cell oracle.Cell, t Table, r oracle.Record) bool {
-	if len(t.Surface.Key) != 1 || cell.Text == "" || r.Cell(t.Surface.Key[0]).Text != cell.Text {
-		return false
-	}
-	named := words(cell.Column)
-	if n := len(named); n > 1 && slices.Contains([]string{"id", "key", "ref", "no", "code"}, named[n-1]) {
-		named = named[:n-1]
-	}
-	return len(named) > 0 && named[len(named)-1] == lastWord(t.name())
 }
 
 // referenceTo reports whether a cell spells out a record's kind and key, as in

@@ -21,6 +21,8 @@ type Observation struct {
 	After  State `json:"after"`
 	// Values are what the write was given. Earlier ones are preferred.
 	Values []Value `json:"-"`
+	// Lists are the item's lists, for each row of which the write may make a record.
+	Lists []List `json:"-"`
 	// Ignores reports what the deployment waives already: a column of a surface
 	// such as db.orders, or with no column the whole surface. It may be nil.
 	Ignores func(surface, column string) bool `json:"-"`
@@ -68,6 +70,8 @@ type Entry struct {
 	Where, Has []Pair
 	Any        []string
 	As         string
+	// ForEach is the list for each row of which an effect is expected, and Each names the row.
+	ForEach, Each string
 	// Absent is set on identity that must match no record.
 	Absent bool
 }
@@ -79,6 +83,7 @@ type Pair struct{ Column, Value string }
 type draft struct {
 	Observation
 	Proposal
+	*links
 	// known are the records that later values may refer to.
 	known []*known
 }
@@ -96,13 +101,17 @@ type known struct {
 
 // Write proposes the contract of one write.
 func Write(o Observation) Proposal {
-	d := &draft{Observation: o, Proposal: Proposal{identified: o.Identified}}
+	for _, list := range o.Lists {
+		o.Values = slices.Concat(o.Values, list.sums())
+	}
+	d := &draft{Observation: o, Proposal: Proposal{identified: o.Identified}, links: newLinks(o.After, o.Before)}
 	var business []change
 	for _, c := range o.changes() {
 		if c, ok := d.withoutHousekeeping(c); ok {
 			business = append(business, c)
 		}
 	}
+	d.guessByValue(o.Before, business)
 	for _, c := range business {
 		if !o.Identified {
 			d.identify(c)
@@ -114,8 +123,14 @@ func Write(o Observation) Proposal {
 		named = append(named, &known{table: o.Before.table(n.Surface), record: n.Record, name: n.Name, effect: -1, given: true})
 	}
 	d.known = append(named, d.known...)
-	for _, c := range parentsFirst(business) {
-		d.effect(c)
+	for left := d.parentsFirst(business); len(left) > 0; {
+		if f := d.foldOf(left[0], left); f != nil {
+			d.foldedEffect(f)
+			left = slices.DeleteFunc(left, func(c change) bool { return slices.ContainsFunc(f.inserts, c.same) })
+		} else {
+			d.effect(left[0])
+			left = left[1:]
+		}
 	}
 	required := 0
 	for _, k := range d.known[len(named):] {
@@ -188,7 +203,7 @@ func (d *draft) identify(c change) {
 			continue
 		}
 		for _, r := range t.Records {
-			if slices.ContainsFunc(c.record(), func(cell oracle.Cell) bool { return pointsAt(cell, t, r) }) {
+			if d.follows(c.table, c.record(), t, r) {
 				d.require(t, r, nil)
 			}
 		}
@@ -214,7 +229,7 @@ func (d *draft) require(t Table, r oracle.Record, changing []string) {
 			return
 		}
 		i = len(d.known)
-		d.known = append(d.known, &known{table: t, record: r, name: d.freshName(t), effect: -1})
+		d.known = append(d.known, &known{table: t, record: r, name: d.freshName(t.name()), effect: -1})
 		d.Require = append(d.Require, Entry{Verb: "surface", Surface: t.name(), Where: pairs(where), Has: pairs(rest)})
 	}
 	entry := &d.Require[i]
@@ -227,9 +242,11 @@ func (d *draft) require(t Table, r oracle.Record, changing []string) {
 	}
 }
 
-func (d *draft) freshName(t Table) string {
-	base := lastWord(t.name())
-	reserved := []string{"item", "param", "in", "as", "if", "for", "null", "true", "false", "type", "list", "map", "package", "import", "return", "response"}
+// freshName returns an unused name for a record of a surface or a list.
+func (d *draft) freshName(of string) string {
+	base := lastWord(of)
+	reserved := []string{"item", "param", "in", "as", "if", "for", "null", "true", "false", "type", "list", "map", "package", "import",
+		"return", "response", "run"}
 	if !identifier.MatchString(base) || slices.Contains(reserved, base) {
 		base = "record"
 	}
@@ -241,14 +258,13 @@ func (d *draft) freshName(t Table) string {
 }
 
 // parentsFirst orders changes so that each follows the inserts that it points at.
-func parentsFirst(changes []change) []change {
+func (d *draft) parentsFirst(changes []change) []change {
 	var ordered []change
 	for len(changes) > 0 {
 		// Where records point at each other, the first in the list breaks the circle.
 		next := max(0, slices.IndexFunc(changes, func(c change) bool {
 			return !slices.ContainsFunc(changes, func(parent change) bool {
-				return parent.before == nil && !slices.Equal(parent.after, c.after) &&
-					slices.ContainsFunc(c.after, func(cell oracle.Cell) bool { return pointsAt(cell, parent.table, parent.after) })
+				return parent.before == nil && !parent.same(c) && d.follows(c.table, c.after, parent.table, parent.after)
 			})
 		}))
 		ordered = append(ordered, changes[next])
@@ -270,17 +286,22 @@ func (d *draft) effect(c change) {
 	var where []term
 	if c.before == nil {
 		entry.Verb = "insert"
-		if where, terms = findInserted(c.table, terms); len(where) == 0 {
+		if where, terms = findInserted(d.Before.table(c.table.name()), c.table, terms); len(where) == 0 {
 			d.note("a record was inserted into %s that nothing in the item finds; declare it by hand, or ignore the surface if it is housekeeping", entry.Surface)
 			return
 		}
 		if !slices.ContainsFunc(slices.Concat(where, terms), func(t term) bool { return t.source != constant && (t.from == nil || t.from.effect >= 0) }) {
 			d.note("the new record of %s holds nothing of this item's; if only the first write makes it, give its effect a when", entry.Surface)
 		}
-		d.known = append(d.known, &known{table: c.table, record: c.after, name: d.freshName(c.table), effect: len(d.Effects)})
+		d.known = append(d.known, &known{table: c.table, record: c.after, name: d.freshName(c.table.name()), effect: len(d.Effects)})
 	} else if where = d.findExisting(c); c.after == nil {
 		entry.Verb = "delete"
 	}
+	d.add(entry, where, terms)
+}
+
+// add completes an effect with its terms.
+func (d *draft) add(entry Entry, where, terms []term) {
 	for _, t := range slices.Concat(where, terms) {
 		if t.from != nil {
 			t.from.used = true
@@ -321,7 +342,7 @@ func (d *draft) findExisting(c change) []term {
 	// A record that an identity record points at is found through it.
 	for _, k := range d.known {
 		for _, cell := range k.record {
-			if k.effect < 0 && pointsAt(cell, c.table, c.before) {
+			if k.effect < 0 && d.pointsAt(k.table, cell, c.table, c.before) {
 				return []term{{cell: c.before.Cell(c.table.Surface.Key[0]), value: k.column(cell.Column), from: k}}
 			}
 		}

@@ -59,6 +59,8 @@ type change struct {
 	before, after oracle.Record
 	// columns are those that an update changed, or that an insert filled.
 	columns []string
+	// place tells apart the changes of one observation, like records included.
+	place int
 }
 
 func (c change) record() oracle.Record {
@@ -66,6 +68,10 @@ func (c change) record() oracle.Record {
 		return c.after
 	}
 	return c.before
+}
+
+func (c change) same(other change) bool {
+	return c.place == other.place
 }
 
 // changes lists what differs, leaving out what the deployment ignores already.
@@ -102,6 +108,9 @@ func (o Observation) changes() []change {
 				all = append(all, change{table: t, before: r})
 			}
 		}
+	}
+	for i := range all {
+		all[i].place = i
 	}
 	return all
 }
@@ -151,6 +160,7 @@ func (o Observation) Narrow(secrets ...string) Observation {
 	for _, c := range changes {
 		keep[c.table.name()+o.identity(c.table, c.record())] = true
 	}
+	links := newLinks(o.After, o.Before)
 	placeholders := map[string]string{}
 	narrow := func(state State) State {
 		var kept State
@@ -160,7 +170,7 @@ func (o Observation) Narrow(secrets ...string) Observation {
 			}
 			small := Table{Oracle: t.Oracle, Surface: t.Surface}
 			for _, r := range t.Records {
-				if !keep[t.name()+o.identity(t, r)] && !o.bearsOn(t, r, changes) {
+				if !keep[t.name()+o.identity(t, r)] && !o.bearsOn(links, t, r, changes) {
 					continue
 				}
 				r = slices.DeleteFunc(slices.Clone(r), func(cell oracle.Cell) bool { return o.ignored(t, cell.Column) })
@@ -185,12 +195,12 @@ func (o Observation) Narrow(secrets ...string) Observation {
 }
 
 // bearsOn reports whether a record that did not change could alter a proposal.
-func (o Observation) bearsOn(t Table, r oracle.Record, changes []change) bool {
+func (o Observation) bearsOn(links *links, t Table, r oracle.Record, changes []change) bool {
 	return slices.ContainsFunc(r, func(cell oracle.Cell) bool { return o.valueOf(cell) != nil }) ||
 		slices.ContainsFunc(changes, func(c change) bool {
 			return slices.ContainsFunc(c.record(), func(cell oracle.Cell) bool {
 				sameParent := c.table.name() == t.name() && strings.HasSuffix(cell.Column, "_id") && r.Cell(cell.Column).Text == cell.Text
-				return sameParent || pointsAt(cell, t, r)
+				return sameParent || links.pointsAt(c.table, cell, t, r)
 			})
 		})
 }

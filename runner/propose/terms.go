@@ -45,14 +45,18 @@ func (o Observation) valueOf(cell oracle.Cell) *Value {
 		if v.Text == "" || !oracle.Matches(oracle.Record{cell}, []oracle.Term{{Column: cell.Column, Kind: cmp.Or(v.Kind, oracle.Text), Text: v.Text}}) {
 			continue
 		}
-		if lastWord(v.Expr) == lastWord(cell.Column) || hasWord(v.Expr, words(cell.Column)...) && lastWord(cell.Column) != "id" {
+		if namedAlike(v.Expr, cell.Column) {
 			return &o.Values[i]
 		}
-		if common := v.Kind == oracle.Bool || len(v.Text) < 3 && number.MatchString(v.Text); match == nil && !common {
+		if match == nil && !isCommon(v) {
 			match = &o.Values[i]
 		}
 	}
 	return match
+}
+
+func isCommon(v Value) bool {
+	return v.Kind == oracle.Bool || len(v.Text) < 3 && number.MatchString(v.Text)
 }
 
 func (k *known) column(name string) string {
@@ -67,12 +71,21 @@ func (d *draft) explain(c change, cell oracle.Cell) term {
 	if isCredential(c.table.Surface.Name, cell.Column) {
 		return term{cell: cell, source: unpredictable}
 	}
-	if v := d.valueOf(cell); v != nil {
+	parent, guessed := d.byValue[columnOf{c.table.name(), cell.Column}]
+	if guessed && parent == "" {
+		d.note("%s.%s holds the key of one of several new records; say which", c.table.name(), cell.Column)
+		return term{cell: cell, source: unpredictable}
+	} else if guessed {
+		d.note("%s.%s held the key of the new record of %s, and is taken to point at it", c.table.name(), cell.Column, parent)
+	}
+	// A key that the system has just chosen equals a value of the item only by chance.
+	inserted := d.insertedAt(c.table, cell)
+	if v := d.valueOf(cell); v != nil && (inserted == nil || !slices.Contains(inserted.Generated, inserted.Key[0])) {
 		t.value, t.source, t.key = "${"+v.Expr+"}", fromItem, v.Key
 		return t
 	}
 	for _, k := range d.known {
-		if pointsAt(cell, k.table, k.record) {
+		if d.pointsAt(c.table, cell, k.table, k.record) {
 			t.value, t.source, t.from = k.column(k.table.Surface.Key[0]), link, k
 			// A link that every item shares, as to the company, does not help to find a record.
 			if k.given && !slices.ContainsFunc(k.record, func(c oracle.Cell) bool { return d.valueOf(c) != nil }) {
@@ -87,11 +100,14 @@ func (d *draft) explain(c change, cell oracle.Cell) term {
 			return t
 		}
 	}
+	if inserted != nil {
+		return term{cell: cell, source: unpredictable}
+	}
 	if text := Template(cell.Text, d.Values); text != t.value {
 		t.value, t.source = text, composed
 		return t
 	}
-	if isVolatile(cell) || d.pointsAtInserted(cell) || c.before == nil && slices.Contains(c.table.Surface.Key, cell.Column) {
+	if isVolatile(cell) || c.before == nil && slices.Contains(c.table.Surface.Key, cell.Column) {
 		return term{cell: cell, source: unpredictable}
 	}
 	for _, k := range d.known {
@@ -104,12 +120,16 @@ func (d *draft) explain(c change, cell oracle.Cell) term {
 	return t
 }
 
-// pointsAtInserted reports whether a cell holds the key of a new record that has no name yet.
-func (d *draft) pointsAtInserted(cell oracle.Cell) bool {
-	return slices.ContainsFunc(d.After, func(t Table) bool {
-		pointed := func(r oracle.Record) bool { return pointsAt(cell, t, r) }
-		return slices.ContainsFunc(t.Records, pointed) && !slices.ContainsFunc(d.Before.table(t.name()).Records, pointed)
-	})
+// insertedAt returns the surface of the new record that a cell points at, or nil.
+func (d *draft) insertedAt(from Table, cell oracle.Cell) *oracle.Surface {
+	for _, name := range d.targets(from, cell.Column) {
+		t := d.After.table(name)
+		pointed := func(r oracle.Record) bool { return d.pointsAt(from, cell, t, r) }
+		if slices.ContainsFunc(t.Records, pointed) && !slices.ContainsFunc(d.Before.table(name).Records, pointed) {
+			return &t.Surface
+		}
+	}
+	return nil
 }
 
 // Template returns text as a workflow would state it: each of values that
@@ -178,7 +198,7 @@ func singleOut(t Table, given []term) (where, rest []term, ok bool) {
 // findInserted picks the terms that find a new record and no other. The fewer
 // they are, the more duplicates they catch, so it starts from the item's key
 // and the record's parents, and widens only as far as it must.
-func findInserted(t Table, terms []term) (where, rest []term) {
+func findInserted(before, t Table, terms []term) (where, rest []term) {
 	keyed := slices.ContainsFunc(terms, func(x term) bool { return x.key })
 	for _, wanted := range []func(term) bool{
 		func(x term) bool { return x.key || x.source == link || x.source == fromItem && !keyed },
@@ -200,6 +220,10 @@ func findInserted(t Table, terms []term) (where, rest []term) {
 		if terms = rest; len(where) > 0 && count(t, where) == 1 {
 			return where, rest
 		}
+	}
+	// Like records of one write share a where, and each then needs a record of its own.
+	if len(where) > 0 && count(before, where) == 0 {
+		return where, nil
 	}
 	return nil, nil
 }

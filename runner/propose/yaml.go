@@ -28,6 +28,9 @@ func appendEntries(out []byte, key string, entries []Entry) []byte {
 	out = fmt.Appendf(out, "%s:\n", key)
 	for _, e := range entries {
 		out = fmt.Appendf(out, "  - %s: %s\n", e.Verb, flow.Text(e.Surface))
+		if e.ForEach != "" {
+			out = fmt.Appendf(out, "    for_each: %s\n    each: %s\n", flow.Text(e.ForEach), e.Each)
+		}
 		out = appendPairs(appendPairs(out, "where", e.Where), "has", e.Has)
 		if len(e.Any) > 0 {
 			out = fmt.Appendf(out, "    any: %s\n", flow.List(e.Any))

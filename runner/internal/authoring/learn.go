@@ -171,9 +171,10 @@ func (l *lesson) inContext(o propose.Observation, step *gate.Step) propose.Obser
 	if way == nil {
 		way = wayTo(w.After, step)
 	} else {
-		o.Values = valuesOf("item", w.Items.Fields, l.inputs.Items[0], w.Items.Key)
+		o.Values = valuesOf("item.", w.Items.Fields, l.inputs.Items[0], w.Items.Key)
+		o.Lists = listsOf(w.Items.Fields, l.inputs.Items[0])
 	}
-	o.Values = append(o.Values, valuesOf("params", w.Params, l.inputs.Params, nil)...)
+	o.Values = append(o.Values, valuesOf("params.", w.Params, l.inputs.Params, nil)...)
 	for _, s := range way {
 		for _, name := range namesGiven(s) {
 			if named, ok := l.records[name]; ok {
@@ -182,7 +183,8 @@ func (l *lesson) inContext(o propose.Observation, step *gate.Step) propose.Obser
 		}
 		for _, f := range w.Items.Fields {
 			if rows := l.inputs.Items[0][f.Name].Rows; len(rows) > 0 && s.ForEach.String() == "${item."+f.Name+"}" && wayTo(s.Steps, step) != nil {
-				o.Values = append(valuesOf(s.As, f.Fields, rows[0], nil), o.Values...)
+				o.Values = append(valuesOf(s.As+".", f.Fields, rows[0], nil), o.Values...)
+				o.Lists = slices.DeleteFunc(o.Lists, func(list propose.List) bool { return list.Expr == "item."+f.Name })
 			}
 		}
 	}
@@ -227,13 +229,26 @@ func namesGiven(s *gate.Step) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-func valuesOf(owner string, fields gate.Fields, row gate.Row, key []string) (values []propose.Value) {
+func valuesOf(prefix string, fields gate.Fields, row gate.Row, key []string) (values []propose.Value) {
 	for _, f := range fields {
 		if v := row[f.Name]; v.Type != gate.List {
-			values = append(values, propose.Value{Expr: owner + "." + f.Name, Kind: oracle.Kind(v.Type), Text: v.Text, Key: slices.Contains(key, f.Name)})
+			values = append(values, propose.Value{Expr: prefix + f.Name, Kind: oracle.Kind(v.Type), Text: v.Text, Key: slices.Contains(key, f.Name)})
 		}
 	}
 	return values
+}
+
+func listsOf(fields gate.Fields, item gate.Row) (lists []propose.List) {
+	for _, f := range fields {
+		list := propose.List{Expr: "item." + f.Name}
+		for _, row := range item[f.Name].Rows {
+			list.Rows = append(list.Rows, valuesOf("", f.Fields, row, nil))
+		}
+		if list.Rows != nil {
+			lists = append(lists, list)
+		}
+	}
+	return lists
 }
 
 func (l *lesson) result() *runtype.Learned {
