@@ -5,6 +5,7 @@ package effect
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -125,7 +126,10 @@ func (p Plan) Resolve(read func(i int, e oracle.Effect) (oracle.Record, error)) 
 		if evaluated, err := evalTerms(declared, BindObserved(scope, observed)); err == nil {
 			*terms = evaluated
 		} else if s, ok := errors.AsType[*walk.Stop](err); ok {
-			o.Problems = []string{"it depends on a sibling's record that is missing or unfit: " + s.Detail}
+			o.Problems = []string{"it depends on a sibling's record that is unfit: " + s.Detail}
+			if missing := p.missingSibling(declared, observed); missing != "" {
+				o.Problems = []string{"it depends on the record named " + missing + ", which was not found"}
+			}
 		}
 	}
 	for i, e := range p {
@@ -146,6 +150,20 @@ func (p Plan) Resolve(read func(i int, e oracle.Effect) (oracle.Record, error)) 
 		}
 	}
 	return observed, nil
+}
+
+// missingSibling returns the name of a record that terms use, and that its own effect did not find.
+func (p Plan) missingSibling(terms []gate.Term, observed []journal.Observed) string {
+	for i, sibling := range p {
+		name := sibling.declared.As
+		uses := func(t gate.Term) bool {
+			return t.Value.Late() && regexp.MustCompile(`[^.\w]`+regexp.QuoteMeta(name)+`\b`).MatchString(t.Value.String())
+		}
+		if name != "" && observed[i].Record == nil && slices.ContainsFunc(terms, uses) {
+			return name
+		}
+	}
+	return ""
 }
 
 // Describe says in one line what an effect is to do.
