@@ -15,6 +15,8 @@ const authorizationKind = "authorization/v1"
 // A Request is everything that an approver is asked to sign.
 type Request struct {
 	Bundle *Bundle
+	// Sealer is the deployment's name for the bundle's sealer. It is shown, and not signed.
+	Sealer string
 	Inputs Inputs
 	// Deployment is the deployment's digest.
 	Deployment string

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign/countersign/internal/attest"
@@ -49,8 +48,9 @@ type Deployment struct {
 
 // Trust lists public key files.
 type Trust struct {
-	Sealers   []Path `yaml:"sealers,required"`
-	Approvers []Path `yaml:"approvers"`
+	Sealers   []Path            `yaml:"sealers,required"`
+	Approvers []Path            `yaml:"approvers"`
+	Names     map[string]string `yaml:"names" doc:"Who holds each of those files' keys. The others are known by their files' names."`
 }
 
 // Settle says how long persisted state may lag.
@@ -138,18 +138,7 @@ func (d *Deployment) trustedFiles() (paths []Path) {
 }
 
 func (d *Deployment) check() error {
-	var problems []error
-	load := func(paths []Path) (signers []Signer) {
-		for _, path := range paths {
-			key, err := LoadPublicKey(string(path))
-			if err != nil {
-				problems = append(problems, fmt.Errorf("%s: trust: %w", d.file, err))
-			}
-			signers = append(signers, Signer{strings.TrimSuffix(filepath.Base(string(path)), ".pub"), key})
-		}
-		return signers
-	}
-	d.sealers, d.approvers = load(d.Trust.Sealers), load(d.Trust.Approvers)
+	problems := d.loadTrust()
 	if d.Profile == Regulated && d.Encryption == nil {
 		problems = append(problems, d.At.Errorf("the regulated profile needs encryption.identity; make one with countersign keygen --age"))
 	}

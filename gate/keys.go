@@ -1,12 +1,18 @@
 package gate
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/internal/durable"
@@ -82,4 +88,58 @@ func findSigner(trusted []Signer, key ed25519.PublicKey) (Signer, bool) {
 		}
 	}
 	return Signer{Key: key}, false
+}
+
+// loadTrust reads the trusted keys. One that trust.names leaves out is known by its file's name.
+func (d *Deployment) loadTrust() (problems []error) {
+	names := map[string]string{} // by key, as one key may be in two files
+	load := func(paths []Path) (signers []Signer) {
+		for _, path := range paths {
+			key, err := LoadPublicKey(string(path))
+			if err != nil {
+				problems = append(problems, fmt.Errorf("%s: trust: %w", d.file, err))
+			}
+			signers = append(signers, Signer{strings.TrimSuffix(filepath.Base(string(path)), ".pub"), key})
+		}
+		return signers
+	}
+	paths := slices.Concat(d.Trust.Sealers, d.Trust.Approvers)
+	trusted := load(paths)
+	for _, file := range slices.Sorted(maps.Keys(d.Trust.Names)) {
+		name := strings.TrimSpace(d.Trust.Names[file])
+		i := slices.IndexFunc(paths, func(path Path) bool { return filepath.Clean(string(path)) == filepath.Clean(d.Abs(file)) })
+		var problem string
+		switch {
+		case i < 0:
+			problem = "is neither a sealer nor an approver; spell it as in those lists"
+		case name == "" || strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }):
+			problem = "needs a name of one line"
+		case names[string(trusted[i].Key)] != "" && names[string(trusted[i].Key)] != name:
+			problem = fmt.Sprintf("holds the same key as that of %s; give each person a key of their own", names[string(trusted[i].Key)])
+		default:
+			names[string(trusted[i].Key)] = name
+			continue
+		}
+		problems = append(problems, fmt.Errorf("%s: trust.names: %s %s", d.file, file, problem))
+	}
+	for i, signer := range trusted {
+		trusted[i].Name = cmp.Or(names[string(signer.Key)], signer.Name)
+	}
+	d.sealers, d.approvers = trusted[:len(d.Trust.Sealers)], trusted[len(d.Trust.Sealers):]
+	return problems
+}
+
+// KeyWarnings says if the runner's own key is also trusted to approve. It says
+// nothing on a machine that lacks that key.
+func (d *Deployment) KeyWarnings() []string {
+	key, err := LoadPrivateKey(string(d.Key))
+	if err != nil {
+		return nil
+	}
+	approver, trusted := findSigner(d.approvers, key.Public().(ed25519.PublicKey))
+	if !trusted {
+		return nil
+	}
+	return []string{fmt.Sprintf("the runner's key is also that of the approver %s, so whoever operates the runner can approve "+
+		"its runs and decide its doubts; give the runner a key of its own", approver)}
 }

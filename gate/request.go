@@ -19,6 +19,7 @@ type requestFile struct {
 	Deployment string   `json:"deployment"`
 	Store      string   `json:"store"`
 	Bundle     []byte   `json:"bundle"`
+	Sealer     string   `json:"sealer,omitempty"`
 	Inputs     Inputs   `json:"inputs"`
 	Warnings   []string `json:"warnings,omitempty"`
 }
@@ -29,7 +30,7 @@ func (r Request) Encode(recipients ...age.Recipient) ([]byte, error) {
 	if err := r.Bundle.workflow.checkInputs(r.Inputs); err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Inputs, r.Warnings})
+	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Sealer, r.Inputs, r.Warnings})
 	if err != nil || len(recipients) == 0 {
 		if r.Bundle.Encrypted() {
 			return nil, errors.New("the bundle is encrypted, so its request must be too; add the approver to encryption.recipients")
@@ -53,7 +54,7 @@ func OpenRequest(data []byte, identities ...age.Identity) (r Request, err error)
 	if json.Unmarshal(data, &file) != nil || file.Kind != requestKind {
 		return r, fmt.Errorf("it is not a %s file; make one with countersign request", requestKind)
 	}
-	r = Request{Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store, Warnings: file.Warnings}
+	r = Request{Sealer: file.Sealer, Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store, Warnings: file.Warnings}
 	if r.Bundle, err = OpenBundle(file.Bundle); err != nil {
 		return r, err
 	}

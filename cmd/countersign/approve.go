@@ -59,6 +59,9 @@ func readRequest(file, identityFile, sealerFile string) (request gate.Request, e
 		return request, fmt.Errorf("%s: %w", file, err)
 	}
 	if sealerFile == "" {
+		if request.Sealer != "" {
+			request.Sealer += ", says the request" // which anyone can edit
+		}
 		return request, nil
 	}
 	sealer, err := gate.LoadPublicKey(sealerFile)

@@ -60,7 +60,7 @@ func (a *app) showRequest(r gate.Request) toBeSigned {
 	for _, param := range w.Params {
 		rows = append(rows, []string{"param " + param.Name, spell(param, r.Inputs.Params[param.Name])})
 	}
-	a.table(append(rows, []string{"sealed by", "key " + gate.KeyID(r.Bundle.Sealer())}, []string{"bundle", shown.Bundle},
+	a.table(append(rows, []string{"sealed by", gate.Signer{Name: r.Sealer, Key: r.Bundle.Sealer()}.String()}, []string{"bundle", shown.Bundle},
 		[]string{"deployment", shown.Deployment}, []string{"inputs", shown.Inputs}))
 	// A request file is not signed, so what can be worked out from it is worked out here.
 	shown.Warnings = append([]string{}, w.Warnings(r.Inputs)...)

@@ -112,6 +112,8 @@ func (j *runFlags) toSign(ctx context.Context, bundleFile string) (gate.Request,
 		return gate.Request{}, err
 	}
 	toSign := gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: j.deployment.Digest()}
+	sealer, _ := j.deployment.Sealer(request.Bundle.Sealer())
+	toSign.Sealer = sealer.Name
 	if toSign.Store, err = j.runner.StoreID(ctx); err != nil {
 		return toSign, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"errors"
 
@@ -39,6 +40,9 @@ func (a *app) verifyCommand() *cobra.Command {
 					a.printf(", resting on %s", count(v.Decisions, "signed decision"))
 				}
 				a.printf(".\n")
+				for _, s := range v.Signatures {
+					a.printf("  %s by %s (key %s)\n", s.Act, cmp.Or(s.Name, "someone untrusted"), s.Key)
+				}
 				for _, unchecked := range v.Unchecked {
 					a.printf("Not checked: %s\n", unchecked)
 				}

@@ -1,11 +1,16 @@
 // Package attest signs and opens in-toto statements in DSSE envelopes.
 //
-// An envelope's key id is the signer's Ed25519 public key itself, so anyone can
+// A statement's predicate holds the signer's Ed25519 public key, so anyone can
 // check that it is intact. Whether that key is trusted is the caller's question.
+//
+// The envelope's key id is empty: DSSE libraries each derive their own from a key,
+// and pass over a signature that has any other. Envelopes of the first release
+// have the public key there instead, and still open.
 package attest
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/base64"
@@ -72,19 +77,52 @@ func Sign[P any](key ed25519.PrivateKey, kind string, subjects []Subject, predic
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, errors.New("the signing key is not an Ed25519 private key")
 	}
-	payload, err := json.Marshal(Statement[P]{Type: statementType, Subjects: subjects, Kind: kindPrefix + kind, Predicate: predicate})
+	fields, err := withSigner(predicate, key.Public().(ed25519.PublicKey))
 	if err != nil {
 		return nil, err
 	}
-	return encode(payload, key.Public().(ed25519.PublicKey), ed25519.Sign(key, dsse.PAE(payloadType, payload)))
+	payload, err := json.Marshal(Statement[json.RawMessage]{Type: statementType, Subjects: subjects, Kind: kindPrefix + kind, Predicate: fields})
+	if err != nil {
+		return nil, err
+	}
+	return encode(payload, "", ed25519.Sign(key, dsse.PAE(payloadType, payload)))
 }
 
-func encode(payload []byte, signer ed25519.PublicKey, signature []byte) ([]byte, error) {
+// withSigner returns the JSON of a predicate, which is a struct, with the signer's key as one more field.
+func withSigner(predicate any, signer ed25519.PublicKey) (json.RawMessage, error) {
+	data, err := json.Marshal(predicate)
+	if err != nil {
+		return nil, err
+	}
+	if data = data[:len(data)-1]; len(data) > len("{") {
+		data = append(data, ',')
+	}
+	return fmt.Appendf(data, `"signing_key":%q}`, spellKey(signer)), nil
+}
+
+func spellKey(key ed25519.PublicKey) string { return keyPrefix + base64.StdEncoding.EncodeToString(key) }
+
+// signerOf returns the key that an envelope says it was signed by, and the key id that it must then have.
+func signerOf(payload []byte, keyID string) (signer ed25519.PublicKey, wantKeyID string, err error) {
+	var statement Statement[struct {
+		Key string `json:"signing_key"`
+	}]
+	if err := json.Unmarshal(payload, &statement); err != nil {
+		return nil, "", err
+	}
+	signer, err = base64.StdEncoding.DecodeString(strings.TrimPrefix(cmp.Or(statement.Predicate.Key, keyID), keyPrefix))
+	if statement.Predicate.Key == "" {
+		wantKeyID = spellKey(signer)
+	}
+	return signer, wantKeyID, err
+}
+
+func encode(payload []byte, keyID string, signature []byte) ([]byte, error) {
 	b64 := base64.StdEncoding.EncodeToString
 	data, err := json.Marshal(dsse.Envelope{
 		PayloadType: payloadType,
 		Payload:     b64(payload),
-		Signatures:  []dsse.Signature{{KeyID: keyPrefix + b64(signer), Sig: b64(signature)}},
+		Signatures:  []dsse.Signature{{KeyID: keyID, Sig: b64(signature)}},
 	})
 	return append(data, '\n'), err
 }
@@ -98,9 +136,9 @@ func Open[P any](data []byte, kind string) (*Statement[P], error) {
 		return nil, errors.New("it is damaged, or is not a signed Countersign file")
 	}
 	payload, err1 := envelope.DecodeB64Payload()
-	signer, err2 := base64.StdEncoding.DecodeString(strings.TrimPrefix(envelope.Signatures[0].KeyID, keyPrefix))
+	signer, keyID, err2 := signerOf(payload, envelope.Signatures[0].KeyID)
 	signature, err3 := base64.StdEncoding.DecodeString(envelope.Signatures[0].Sig)
-	again, err4 := encode(payload, signer, signature)
+	again, err4 := encode(payload, keyID, signature)
 	if errors.Join(err1, err2, err3, err4) != nil || !bytes.Equal(again, data) || len(signer) != ed25519.PublicKeySize ||
 		!ed25519.Verify(signer, dsse.PAE(payloadType, payload), signature) {
 		return nil, errors.New("it was changed after it was signed")

@@ -11,4 +11,16 @@ type Verification struct {
 	Decisions int     `json:"decisions"`
 	// Unchecked says what rests on the runner's word alone, and how to check it.
 	Unchecked []string `json:"unchecked"`
+	// Signatures says who sealed, approved and decided.
+	Signatures []Signature `json:"signatures,omitempty"`
+}
+
+// A Signature is one person's part in a run.
+type Signature struct {
+	// Act is sealed, approved or decided.
+	Act string `json:"act"`
+	// Name is what the run's deployment called the key, and is empty if it did not trust it.
+	Name string `json:"name,omitempty"`
+	// Key is the key's fingerprint.
+	Key string `json:"key"`
 }

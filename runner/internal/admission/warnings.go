@@ -22,10 +22,10 @@ func Warnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, e
 	return warnings, err
 }
 
-// InputWarnings are about the workflow and the items' keys.
+// InputWarnings are about the workflow, the items' keys and who may approve.
 func InputWarnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, error) {
 	const most = 20
-	warnings := r.Bundle.Workflow().Warnings(r.Inputs)
+	warnings := append(r.Bundle.Workflow().Warnings(r.Inputs), h.Deployment.KeyWarnings()...)
 	alike, err := h.Store.Alike(ctx, claimsOf(r))
 	for _, like := range alike[:min(most, len(alike))] {
 		warnings = append(warnings, fmt.Sprintf(

@@ -10,11 +10,16 @@ import (
 	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/site"
+	"github.com/countersign/countersign/runner/runtype"
 )
 
 // checkSigner compares the key that signed a file with the one that the journal
 // names, and with the reviewer's copies if there are any.
-func (v *verifier) checkSigner(file string, signer ed25519.PublicKey, named *gate.Signer, own []ed25519.PublicKey, flag string) {
+func (v *verifier) checkSigner(file, act string, signer ed25519.PublicKey, named *gate.Signer) {
+	own, flag := v.keys.Approvers, "approver"
+	if act == "sealed" {
+		own, flag = v.keys.Sealers, "sealer"
+	}
 	note := "who holds the key that signed as " + flag + "; give your own copy with --" + flag
 	switch {
 	case named == nil || !named.Key.Equal(signer):
@@ -22,7 +27,17 @@ func (v *verifier) checkSigner(file string, signer ed25519.PublicKey, named *gat
 	case len(own) == 0 && !slices.Contains(v.unchecked, note):
 		v.unchecked = append(v.unchecked, note)
 	case len(own) > 0 && !slices.ContainsFunc(own, func(key ed25519.PublicKey) bool { return key.Equal(signer) }):
-		v.fail(file, "it was signed by key %s, which is not the %s that you gave", gate.KeyID(signer), flag)
+		v.fail(file, "it was signed by %s, which is not the %s that you gave", named, flag)
+	}
+	if named == nil {
+		return
+	}
+	if signature := (runtype.Signature{Act: act, Name: named.Name, Key: gate.KeyID(signer)}); !slices.Contains(v.signatures, signature) {
+		v.signatures = append(v.signatures, signature)
+	}
+	const alone = "that anyone but the runner approved: an approver's key is the runner's own"
+	if flag == "approver" && signer.Equal(v.keys.Runner) && !slices.Contains(v.unchecked, alone) {
+		v.unchecked = append(v.unchecked, alone)
 	}
 }
 
@@ -43,7 +58,7 @@ func (v *verifier) checkBundle(o *journal.Opening) *gate.Bundle {
 	if bundle.Digest() != o.Bundle {
 		v.fail(site.BundleBlob, "it is not the bundle that the journal names")
 	}
-	v.checkSigner(site.BundleBlob, bundle.Sealer(), o.Sealer, v.keys.Sealers, "sealer")
+	v.checkSigner(site.BundleBlob, "sealed", bundle.Sealer(), o.Sealer)
 	return bundle
 }
 
@@ -65,7 +80,7 @@ func (v *verifier) checkAuthorization(e *journal.Entry, bundle *gate.Bundle) {
 		v.fail(file, "%w", err)
 		return
 	}
-	v.checkSigner(file, auth.Approver, o.Approver, v.keys.Approvers, "approver")
+	v.checkSigner(file, "approved", auth.Approver, o.Approver)
 	switch {
 	case auth.Bundle != o.Bundle || auth.Deployment != o.Deployment || auth.Inputs != o.Inputs || auth.Store != o.Store || auth.Count != len(o.Keys)+len(o.Done):
 		v.fail(file, "it is for another bundle, deployment, worklist or store than the journal names")
@@ -109,7 +124,7 @@ func (v *verifier) checkDecision(e *journal.Entry, o *journal.Opening) {
 		v.fail(where, "%w", err)
 		return
 	}
-	v.checkSigner(where, d.Approver, &shown.Approver, v.keys.Approvers, "approver")
+	v.checkSigner(where, "decided", d.Approver, &shown.Approver)
 	switch {
 	case d.Run != o.Run || d.Head != e.Prev:
 		v.fail(where, "the decision was signed for another run, or another point of this one")

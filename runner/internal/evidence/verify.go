@@ -28,11 +28,12 @@ type Keys struct {
 }
 
 type verifier struct {
-	folder    fs.FS
-	keys      Keys
-	receipt   *attest.Statement[receipt]
-	problems  []error
-	unchecked []string
+	folder     fs.FS
+	keys       Keys
+	receipt    *attest.Statement[receipt]
+	problems   []error
+	unchecked  []string
+	signatures []runtype.Signature
 }
 
 func (v *verifier) fail(file, format string, args ...any) {
@@ -64,6 +65,7 @@ func Verify(dir string, keys Keys) (*runtype.Verification, error) {
 	return &runtype.Verification{
 		Format: journal.Format, Verified: true, Run: r.Run, Outcome: r.Outcome,
 		Records: r.Records, Files: len(v.receipt.Subjects), Decisions: len(state.Decisions), Unchecked: v.unchecked,
+		Signatures: v.signatures,
 	}, nil
 }
 
