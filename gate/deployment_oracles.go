@@ -86,5 +86,5 @@ func (o *Oracle) check() error {
 	case o.REST != nil && o.REST.MaxBytes < 0:
 		return o.At.Errorf("max_bytes of %q is negative; give the size of the largest response", o.Name)
 	}
-	return nil
+	return o.checkFormat()
 }

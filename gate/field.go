@@ -36,6 +36,11 @@ type Field struct {
 	Incidental bool     `yaml:"incidental" doc:"On a parameter, such as a run date: another value makes no new work of an item." json:",omitempty"`
 	Fields     Fields   `yaml:"fields" doc:"The fields of each record of a list."`
 	At         Position `json:"-"`
+
+	Debit      string `yaml:"debit" doc:"With credit, in place of column: the header of the amounts that are negative." json:",omitempty"`
+	Credit     string `yaml:"credit" doc:"With debit: the header of the amounts that are positive." json:",omitempty"`
+	Sign       string `yaml:"sign" doc:"The header of a column that says debit or credit, which are then its two marks." json:",omitempty"`
+	Occurrence bool   `yaml:"occurrence" doc:"On an integer in the key: counts the rows that agree in the rest of the key." json:",omitempty"`
 }
 
 // Fields are declarations in the order written.
@@ -44,12 +49,22 @@ type Fields []Field
 // A FileFormat settles what a table file leaves open. Empty settings are
 // detected, and a file that could go either way is refused.
 type FileFormat struct {
-	Encoding    string `yaml:"encoding" enum:"utf-8,utf-16le,utf-16be,windows-1252"`
+	Encoding    string `yaml:"encoding" doc:"A WHATWG or IANA label, such as utf-8, windows-1250 or shift_jis."`
 	Delimiter   string `yaml:"delimiter" doc:"One character, or tab."`
 	DecimalMark string `yaml:"decimal_mark" enum:"point,comma"`
 	DateOrder   string `yaml:"date_order" enum:"dmy,mdy,ymd"`
 	Sheet       string `yaml:"sheet" doc:"The worksheet of an XLSX file."`
 	HeaderRow   int    `yaml:"header_row" doc:"The header's row, counted from 1."`
+
+	// The rest apply only to a worklist. An oracle watches every row as it is written.
+
+	NoHeader    bool   `yaml:"no_header" doc:"Worklists: there is no header, and each field's column is a number." json:",omitempty"`
+	FooterRows  int    `yaml:"footer_rows" doc:"Worklists: how many rows at the end are no items, empty ones aside." json:",omitempty"`
+	SkipRows    string `yaml:"skip_rows" doc:"Worklists: a regular expression. A row is left out if it matches a whole cell." json:",omitempty"`
+	SkipWithout string `yaml:"skip_without" doc:"Worklists: a field. A row is left out if it has no value for it." json:",omitempty"`
+	NoTotals    bool   `yaml:"no_totals" doc:"Worklists: a row that looks like a total or a balance is an item." json:",omitempty"`
+	Minus       string `yaml:"minus" enum:"debit,reversal" doc:"Worklists: what a minus means on a debit or credit." json:",omitempty"`
+	TimeZone    string `yaml:"time_zone" doc:"Worklists: whose date a time with an offset has: an IANA zone, or as_written." json:",omitempty"`
 }
 
 // Items declares a workflow's worklist.

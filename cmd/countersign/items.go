@@ -21,23 +21,29 @@ func (a *app) itemsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rows, err := worklist.Read(args[0], w.Items)
+			list, err := worklist.Load(args[0], w.Items)
 			if err != nil {
 				return err
 			}
+			rows := list.Items
+			warnings := append(append([]string{}, list.Warnings...), w.Warnings(gate.Inputs{Items: rows})...)
 			totals, digest := append([]gate.Total{}, w.Totals(rows)...), gate.Inputs{Items: rows}.Digest()
 			return a.answer(struct {
-				Format int              `json:"format"`
-				Items  []map[string]any `json:"items"`
-				Totals []gate.Total     `json:"totals"`
-				Digest string           `json:"digest"`
-			}{1, rowsAsJSON(rows), totals, digest}, func() {
+				Format   int              `json:"format"`
+				Items    []map[string]any `json:"items"`
+				Totals   []gate.Total     `json:"totals"`
+				Digest   string           `json:"digest"`
+				Warnings []string         `json:"warnings"`
+			}{1, rowsAsJSON(rows), totals, digest, warnings}, func() {
 				a.showWorklist(w.Items.Fields, rows)
 				a.printf("%s", count(len(rows), "item"))
 				for _, total := range totals {
 					a.printf("; %s totals %s", total.Field, total.Sum)
 				}
 				a.printf(". Digest %s\n", digest)
+				for _, warning := range warnings {
+					a.printf("Warning: %s\n", warning)
+				}
 			})
 		},
 	}

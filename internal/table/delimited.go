@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -16,8 +17,13 @@ type Delimited struct {
 	Table
 	// OpenEnded says that the file stops without a line end, and so might be cut off.
 	OpenEnded bool
+	// Appendable says that the rows' offsets are exact, and that added bytes can be decoded by themselves.
+	Appendable bool
+	// Warnings say what had to be assumed.
+	Warnings []string
 
 	format  Format
+	charset charset
 	scanner scanner
 	named   int // columns up to the last that has a name
 	cells   int
@@ -25,16 +31,17 @@ type Delimited struct {
 
 // ReadDelimited reads a table whose header probably has the wanted names.
 func ReadDelimited(data []byte, f Format, wanted []string) (*Delimited, error) {
-	encoding, mark, err := detectEncoding(data, f)
+	c, mark, err := detectEncoding(data, f)
 	if err != nil {
 		return nil, err
 	}
-	text, err := decodeAs(data[mark:], encoding, f)
+	text, err := c.decode(data[mark:], f)
 	if err != nil {
 		return nil, err
 	}
-	d := &Delimited{format: f, OpenEnded: text != "" && !isLineEnd(text[len(text)-1])}
-	start := scanner{text: text, encoding: encoding, line: 1, offset: mark}
+	d := &Delimited{format: f, charset: c, OpenEnded: text != "" && !isLineEnd(text[len(text)-1]), Warnings: c.warnings(text, f)}
+	start := scanner{text: text, line: 1, offset: mark, lenient: f.Lenient}
+	start.length, d.Appendable = c.measure()
 	delimiters, err := start.delimiters(f)
 	if err != nil {
 		return nil, err
@@ -48,13 +55,19 @@ func ReadDelimited(data []byte, f Format, wanted []string) (*Delimited, error) {
 	return d, nil
 }
 
+// Delimiter returns what separates the cells.
+func (d *Delimited) Delimiter() string { return d.scanner.delimiter }
+
+// Unended reports whether the file stops in this row, without a line end.
+func (d *Delimited) Unended(row Row) bool { return d.OpenEnded && row.End == d.scanner.offset }
+
 // delimiters consumes a sep= line, and returns the delimiters to try.
 func (s *scanner) delimiters(f Format) ([]string, error) {
 	candidates := []string{",", ";", "\t", "|"}
 	if m := separatorLine.FindStringSubmatch(s.text[:min(len(s.text), 256)]); m != nil {
 		candidates = []string{m[1]}
 		s.text = s.text[len(m[0]):]
-		s.offset += encodedLength(m[0], s.encoding)
+		s.offset += s.length(m[0])
 		s.line++
 	}
 	switch {
@@ -99,6 +112,9 @@ func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error
 			break
 		}
 	}
+	if d.format.byPosition(best, wanted) {
+		return d.readWithoutHeader(start, delimiters, wanted)
+	}
 	if best.row < 0 {
 		return d.format.noHeader()
 	}
@@ -114,6 +130,40 @@ func (d *Delimited) readHeader(start scanner, delimiters, wanted []string) error
 		return !strings.HasPrefix(c.Text, " ")
 	})
 	return malformed(d.Header)
+}
+
+// readWithoutHeader picks the delimiter that gives the most rows the last wanted column.
+// Nothing tells a comma in 27,80 from one between two cells, so a comma wins no tie.
+func (d *Delimited) readWithoutHeader(start scanner, delimiters, wanted []string) error {
+	last := 0
+	for _, name := range wanted {
+		column, _ := strconv.Atoi(name)
+		last = max(last, column)
+	}
+	d.Table = Table{ByPosition: true}
+	most := -1
+	for _, delimiter := range delimiters {
+		trial := start
+		trial.delimiter = delimiter
+		alike := 0
+		for _, row := range trial.head(d.format.HeaderRow, d.maxCells()) {
+			if row.Number > d.format.HeaderRow && len(row.Cells) >= max(last, 2) && malformed(row) == nil {
+				alike++
+			}
+		}
+		if alike > most || alike == most && alike > 0 && d.scanner.delimiter == "," {
+			most, d.scanner = alike, start
+			d.scanner.delimiter = delimiter
+		}
+	}
+	for {
+		ahead := d.scanner
+		row, ok := ahead.next()
+		if !ok || row.Number > d.format.HeaderRow {
+			return nil
+		}
+		d.scanner, d.Header = ahead, row
+	}
 }
 
 // splitAlike counts the rows as wide as the first, less those that are not.
@@ -180,8 +230,11 @@ func malformed(row Row) error {
 
 // checkShape refuses a row whose values may have slipped into other columns.
 func (d *Delimited) checkShape(row Row) error {
-	if err := malformed(row); err != nil {
+	if err := malformed(row); err != nil && (!d.format.Lenient || d.scanner.lostTrack) {
 		return err
+	}
+	if d.format.Lenient {
+		return nil
 	}
 	if len(row.Cells) < d.named {
 		return fmt.Errorf("row %d has %d of the header's %d columns and stops before %s, so it may be cut off; complete or remove the row that starts with %s",
@@ -216,11 +269,13 @@ func (d *Delimited) splitsNumber(row Row) bool {
 // Append reads bytes that were added to the end of the file. After an error
 // the table is spoilt, and only reading the whole file again tells what it holds.
 func (d *Delimited) Append(added []byte) error {
-	encoding := d.scanner.encoding
-	if encoding == encodingWindows && d.format.Encoding == "" && unlikeWestern(added) >= 0 {
+	if len(added) > 0 && !d.Appendable {
+		return errors.New("the encoding cannot be read in pieces")
+	}
+	if d.charset.assumed && unlikeWestern(added) >= 0 {
 		return errors.New("the encoding changed")
 	}
-	text, err := decodeAs(added, encoding, d.format)
+	text, err := d.charset.decode(added, d.format)
 	if err != nil || text == "" {
 		return err
 	}

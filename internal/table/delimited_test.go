@@ -58,6 +58,7 @@ func FuzzDelimited(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = ReadDelimited(data, Format{Lenient: true, ByPosition: true}, []string{"2"}) // must not panic
 		d, err := ReadDelimited(data, Format{}, []string{"a"})
 		if err != nil {
 			return
@@ -68,7 +69,7 @@ func FuzzDelimited(f *testing.F) {
 			for _, c := range row.Cells {
 				quoted = append(quoted, `"`+strings.ReplaceAll(c.Text, `"`, `""`)+`"`)
 			}
-			s := scanner{text: strings.Join(quoted, ","), delimiter: ",", encoding: encodingUTF8}
+			s := scanner{text: strings.Join(quoted, ","), delimiter: ",", length: func(string) int { return 0 }}
 			again, _ := s.next()
 			require.Equal(t, row.Cells, again.Cells)
 		}

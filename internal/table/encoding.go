@@ -2,48 +2,98 @@ package table
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	encodingUTF8    = "utf-8"
-	encodingUTF16LE = "utf-16le"
-	encodingUTF16BE = "utf-16be"
-	encodingWindows = "windows-1252"
+// A charset is the encoding of one file.
+type charset struct {
+	encoding.Encoding
+	label string
+	// assumed says that neither the file nor a setting names it, and that another might fit as well.
+	assumed bool
+}
+
+var (
+	utf8Text = charset{Encoding: unicode.UTF8, label: "utf-8"}
+	utf16LE  = charset{Encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), label: "utf-16le"}
+	utf16BE  = charset{Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), label: "utf-16be"}
 )
+
+// CheckEncoding refuses an encoding setting that names no known encoding.
+func (f Format) CheckEncoding() error {
+	if f.Encoding == "" {
+		return nil
+	}
+	_, err := f.charset()
+	return err
+}
+
+// charset asks the web's index first, since files called Latin-1 are nearly always Windows-1252.
+// Only IANA's has the DOS and EBCDIC code pages.
+func (f Format) charset() (charset, error) {
+	e, err := htmlindex.Get(f.Encoding)
+	if err != nil {
+		e, _ = ianaindex.IANA.Encoding(f.Encoding)
+	}
+	if e == nil || e == encoding.Replacement {
+		return charset{}, fmt.Errorf("%sencoding is %q, which is not known; give a label such as utf-8, windows-1250, cp850 or shift_jis",
+			f.Prefix, f.Encoding)
+	}
+	return charset{Encoding: e, label: f.Encoding}, nil
+}
 
 // Decode returns a file's text, without its byte-order mark.
 func Decode(data []byte, f Format) (string, error) {
-	encoding, mark, err := detectEncoding(data, f)
+	text, _, err := DecodeAndWarn(data, f)
+	return text, err
+}
+
+// DecodeAndWarn is [Decode], with a warning if the encoding had to be assumed.
+func DecodeAndWarn(data []byte, f Format) (text string, warnings []string, err error) {
+	c, mark, err := detectEncoding(data, f)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return decodeAs(data[mark:], encoding, f)
+	text, err = c.decode(data[mark:], f)
+	return text, c.warnings(text, f), err
+}
+
+func (c charset) warnings(text string, f Format) []string {
+	if !c.assumed {
+		return nil
+	}
+	first := max(0, strings.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }))
+	return []string{fmt.Sprintf("the file is not UTF-8, so Windows-1252 was assumed; check the letters from row %d on, "+
+		"and set %sencoding to windows-1252 or to the right one, such as windows-1250", lineOf(text[:first]), f.Prefix)}
 }
 
 // detectEncoding also returns the length of the byte-order mark. A mark
 // outranks the setting, because it cannot be there by accident.
-func detectEncoding(data []byte, f Format) (encoding string, mark int, err error) {
+func detectEncoding(data []byte, f Format) (c charset, mark int, err error) {
 	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
 	switch {
 	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return "", 0, errors.New("the file is UTF-32; save it as UTF-8")
+		return c, 0, errors.New("the file is UTF-32; save it as UTF-8")
 	case starts("\xef\xbb\xbf"):
-		return encodingUTF8, 3, nil
+		return utf8Text, 3, nil
 	case starts("\xff\xfe"):
-		return encodingUTF16LE, 2, nil
+		return utf16LE, 2, nil
 	case starts("\xfe\xff"):
-		return encodingUTF16BE, 2, nil
+		return utf16BE, 2, nil
 	case f.Encoding != "":
-		return f.Encoding, 0, nil
+		c, err = f.charset()
+		return c, 0, err
 	}
 	var zeros [2]int
 	head := data[:min(len(data), 256)]
@@ -54,17 +104,17 @@ func detectEncoding(data []byte, f Format) (encoding string, mark int, err error
 	}
 	switch {
 	case zeros[1] > len(head)/4 && zeros[1] > 4*zeros[0]:
-		return encodingUTF16LE, 0, nil
+		return utf16LE, 0, nil
 	case zeros[0] > len(head)/4 && zeros[0] > 4*zeros[1]:
-		return encodingUTF16BE, 0, nil
+		return utf16BE, 0, nil
 	case utf8.Valid(data):
-		return encodingUTF8, 0, nil
+		return utf8Text, 0, nil
 	}
 	if at := unlikeWestern(data); at >= 0 {
-		return "", 0, fmt.Errorf("row %d: the file is neither UTF-8 throughout nor plainly Windows-1252; save it as UTF-8, or set %sencoding",
+		return c, 0, fmt.Errorf("row %d: the file is neither UTF-8 throughout nor plainly Windows-1252; save it as UTF-8, or set %sencoding",
 			lineOf(string(data[:at])), f.Prefix)
 	}
-	return encodingWindows, 0, nil
+	return charset{Encoding: charmap.Windows1252, label: "windows-1252", assumed: true}, 0, nil
 }
 
 // unlikeWestern finds what Western text does not have: a UTF-8 sequence, or a
@@ -84,76 +134,37 @@ func unlikeWestern(data []byte) int {
 	return -1
 }
 
-func decodeAs(data []byte, encoding string, f Format) (string, error) {
-	var next func([]byte) (r rune, size int)
-	switch encoding {
-	case encodingUTF8:
-		if utf8.Valid(data) {
-			return string(data), nil
+func (c charset) decode(data []byte, f Format) (string, error) {
+	decoded, err := c.NewDecoder().Bytes(data)
+	at := bytes.IndexRune(decoded, utf8.RuneError)
+	if err == nil && at >= 0 {
+		// A decoder puts U+FFFD for bytes that it cannot read. Only one that the file really holds encodes back.
+		if again, _ := c.NewEncoder().Bytes(decoded); bytes.Equal(again, data) {
+			at = -1
 		}
-		next = func(b []byte) (rune, int) {
-			if r, size := utf8.DecodeRune(b); r != utf8.RuneError || size > 1 {
-				return r, size
-			}
-			return 0, 0
-		}
-	case encodingUTF16LE:
-		next = func(b []byte) (rune, int) { return nextUTF16(b, binary.LittleEndian) }
-	case encodingUTF16BE:
-		next = func(b []byte) (rune, int) { return nextUTF16(b, binary.BigEndian) }
-	case encodingWindows:
-		next = func(b []byte) (rune, int) {
-			if r := charmap.Windows1252.DecodeByte(b[0]); r != utf8.RuneError {
-				return r, 1
-			}
-			return 0, 0
-		}
-	default:
-		return "", fmt.Errorf("%sencoding is %q; use utf-8, utf-16le, utf-16be or windows-1252", f.Prefix, encoding)
 	}
-	var text strings.Builder
-	text.Grow(len(data))
-	for len(data) > 0 {
-		r, size := next(data)
-		if size == 0 {
-			return "", fmt.Errorf("row %d: the text is not valid %s, or is cut off; save the file as UTF-8, or set %sencoding",
-				lineOf(text.String()), encoding, f.Prefix)
-		}
-		text.WriteRune(r)
-		data = data[size:]
+	if err != nil || at >= 0 {
+		return "", fmt.Errorf("row %d: the text is not valid %s, or is cut off; save the file as UTF-8, or set %sencoding",
+			lineOf(string(decoded[:max(at, 0)])), c.label, f.Prefix)
 	}
-	return text.String(), nil
+	return string(decoded), nil
 }
 
-func nextUTF16(b []byte, order binary.ByteOrder) (rune, int) {
-	if len(b) < 2 {
-		return 0, 0
+// measure returns a function that gives the bytes which a text took in its file.
+// The text does not tell them in an encoding with shifts or with two spellings of a character, so they may not be exact.
+func (c charset) measure() (length func(string) int, exact bool) {
+	if _, oneByte := c.Encoding.(*charmap.Charmap); oneByte {
+		return utf8.RuneCountInString, true
 	}
-	r := rune(order.Uint16(b))
-	if !utf16.IsSurrogate(r) {
-		return r, 2
+	if c.Encoding != utf16LE.Encoding && c.Encoding != utf16BE.Encoding {
+		return func(text string) int { return len(text) }, c.Encoding == unicode.UTF8
 	}
-	if len(b) >= 4 {
-		if r = utf16.DecodeRune(r, rune(order.Uint16(b[2:]))); r != utf8.RuneError {
-			return r, 4
+	return func(text string) (n int) {
+		for _, r := range text {
+			n += 2 * utf16.RuneLen(r)
 		}
-	}
-	return 0, 0
-}
-
-// encodedLength is the number of bytes that text took in its file.
-func encodedLength(text, encoding string) int {
-	switch encoding {
-	case encodingUTF8:
-		return len(text)
-	case encodingWindows:
-		return utf8.RuneCountInString(text)
-	}
-	n := 0
-	for _, r := range text {
-		n += 2 * utf16.RuneLen(r)
-	}
-	return n
+		return n
+	}, true
 }
 
 // lineOf returns the number of the line on which text ends.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 func TestReadNumber(t *testing.T) {
 	for _, c := range []struct{ text, point, comma, sign string }{
 		{"12", "12", "12", ""},
+		{"1.200,-", "", "1200", ""},
 		{"27,80", "", "27.80", ""},
 		{"1.234,56", "", "1234.56", ""},
 		{"1,234.56", "1234.56", "", ""},
@@ -43,7 +45,7 @@ func TestReadNumber(t *testing.T) {
 		assert.Equal(t, Readings{c.point, c.comma}, r, c.text)
 		assert.Equal(t, c.sign, sign, c.text)
 	}
-	for _, text := range strings.Split("|-|NaN|12,-|12.|1,2,3|1.2.3|12 50|1,23.45|1.234.56|--5|(-5)|(5|5)|-5-|5%|5k|5 CR|ca. 5|€5 USD|0x10|1_000|1.9143E+18|1.23E+03|1e999|\u00ad5|5-6", "|") {
+	for _, text := range strings.Split("|-|NaN|12,5,-|12,-5|12,---|12.|1,2,3|1.2.3|12 50|1,23.45|1.234.56|--5|(-5)|(5|5)|-5-|5%|5k|5 CR|ca. 5|€5 USD|0x10|1_000|1.9143E+18|1.23E+03|1e999|\u00ad5|5-6", "|") {
 		r, _ := ReadNumber(text)
 		assert.False(t, r.Valid(), "%q was read as %q", text, r)
 	}
@@ -65,6 +67,24 @@ func TestReadDate(t *testing.T) {
 	assert.Equal(t, Readings{day, day}, ReadDate("26-04-03", "ymd"))
 	for _, text := range []string{"03/04/26", "31/02/2026", "46115", "2026-04-03 12:00", "2026-04-03T00:00:00+02:00", "3/4", "3/4-2026", "3 Foo 2026"} {
 		assert.False(t, ReadDate(text, "").Valid(), text)
+	}
+}
+
+func TestMonthNames(t *testing.T) {
+	for _, text := range []string{
+		"29 maart 2026", "29-mrt-2026", "29 de marzo de 2026", "29 de março de 2026", "29 marzo 2026", "29. marts 2026", "29 marca 2026 r.",
+		"29. března 2026", "29. maaliskuuta 2026", "2026. március 29.", "29 martie 2026", "29/Mar/2026", "Mar-29-2026", "29. Ma\u0308rz 2026",
+	} {
+		assert.Equal(t, Readings{"2026-03-29", "2026-03-29"}, ReadDate(text, ""), text)
+	}
+	for line := range strings.Lines(strings.TrimSpace(monthNames)) {
+		year := strings.Fields(line)[1:]
+		require.Len(t, year, 12, line)
+		for i, spellings := range year {
+			for name := range strings.SplitSeq(spellings, "/") {
+				assert.Equal(t, strconv.Itoa(i+1), month(name), "two languages disagree on %s", name)
+			}
+		}
 	}
 }
 

@@ -17,17 +17,44 @@ func ReadNumber(text string) (r Readings, sign string) {
 	if len(text) > 100 {
 		return r, ""
 	}
-	body, sign, negative, ok := undress(plainCharacters(text))
+	text, noCents := withZeroForDash(plainCharacters(text))
+	body, sign, negative, ok := undress(text)
 	if !ok {
 		return r, ""
 	}
 	r = Readings{readDigits(body, '.', ','), readDigits(body, ',', '.')}
 	for i := range r {
+		if noCents {
+			r[i] = strings.TrimSuffix(r[i], ".0")
+		}
 		if negative && r[i] != "" {
 			r[i] = "-" + r[i]
 		}
 	}
 	return r, sign
+}
+
+var dashForCents = regexp.MustCompile(`^([^—]*\d[.,])(?:--?|—)([^\d-]*)$`)
+
+// withZeroForDash turns 120,- into 120,0. That dash stands for no cents, and is no minus.
+func withZeroForDash(text string) (_ string, changed bool) {
+	if !strings.Contains(text, ",-") && !strings.Contains(text, ".-") && !strings.Contains(text, "—") {
+		return text, false
+	}
+	filled := dashForCents.ReplaceAllString(text, "${1}0${2}")
+	return filled, filled != text
+}
+
+// ReadAmount is [ReadNumber] for a whole cell, in which a currency and a dash are the accounting format's zero.
+func ReadAmount(text string) (r Readings, sign string) {
+	if r, sign = ReadNumber(text); r.Valid() || len(text) > 100 || !strings.ContainsAny(text, "-–−") {
+		return r, sign
+	}
+	before, after, dash := strings.Cut(plainCharacters(text), "-")
+	if sign = strings.TrimSpace(before + after); dash && (before == "" || after == "") && IsCurrency(sign) {
+		return Readings{"0", "0"}, sign
+	}
+	return Readings{}, ""
 }
 
 // A soft hyphen shows as a minus sign in some programs and not at all in others.

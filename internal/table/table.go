@@ -36,6 +36,12 @@ type Format struct {
 	DateOrder   string
 	Sheet       string
 	HeaderRow   int
+	// ByPosition says that the wanted names are column numbers, unless the file's header has those very names.
+	// There is then no header but the one in HeaderRow. NoHeader says so for certain.
+	ByPosition, NoHeader bool
+	// Lenient leaves it to the caller to judge each delimited row's width and malformed cells,
+	// and reads quotes that were left undoubled inside a value.
+	Lenient bool
 	// MaxRows and MaxCells, unless 0, are tighter limits for delimited text.
 	MaxRows, MaxCells int
 	// Prefix is what messages put before a setting's name, such as "items.format.".
@@ -79,7 +85,9 @@ type Row struct {
 	Number int
 	Cells  []Cell
 	Hidden bool
-	// Start and End are the record's offsets in a delimited file's bytes.
+	// LooseQuotes says that a value has undoubled quotes, so that its end had to be inferred.
+	LooseQuotes bool
+	// Start and End are the record's offsets in a delimited file's bytes, if [Delimited.Appendable].
 	Start, End int
 }
 
@@ -109,6 +117,13 @@ type Table struct {
 	Above  []Row
 	Header Row
 	Rows   []Row
+	// ByPosition says that columns are known by number. The Header may then be empty.
+	ByPosition bool
+}
+
+// byPosition reports whether columns go by number, given how the likeliest header fits.
+func (f Format) byPosition(header fit, wanted []string) bool {
+	return f.ByPosition && (f.NoHeader || header.names < len(wanted))
 }
 
 // Names returns the header's names, without surrounding space.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -203,9 +204,14 @@ func (w *Workbook) Table(sheet int, f Format, wanted []string) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sheet %s: %w", Quote(t.Sheet), err)
 	}
-	if at := findHeader(rows, wanted, f.HeaderRow).row; at >= 0 {
+	header := findHeader(rows, wanted, f.HeaderRow)
+	t.ByPosition = f.byPosition(header, wanted)
+	switch at := header.row; {
+	case t.ByPosition:
+		t.Rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Number <= f.HeaderRow })
+	case at >= 0:
 		t.Above, t.Header, t.Rows = rows[:at], rows[at], rows[at+1:]
-	} else {
+	default:
 		t.Above = rows
 	}
 	// A row that stops short is read as if it were as wide as the header.
@@ -238,10 +244,13 @@ func (w *Workbook) Choose(f Format, wanted, required []string) (*Table, error) {
 			return nil, err
 		}
 		n := countNames(t.Header, required)
+		if t.ByPosition && len(t.Rows) > 0 {
+			n = len(required)
+		}
 		if n == len(required) && n == most {
 			return nil, fmt.Errorf("the sheets %s and %s both have the columns; set %ssheet to one of them", Quote(best.Sheet), Quote(t.Sheet), f.Prefix)
 		}
-		if n > most && len(t.Header.Cells) > 0 {
+		if n > most && len(t.Header.Cells)+len(t.Rows) > 0 {
 			best, most = t, n
 		}
 	}

@@ -22,7 +22,7 @@ type Config struct {
 	// the header. Those not named here or in Key are in lower_snake_case.
 	Columns []string
 
-	Encoding    string // utf-8, utf-16le, utf-16be or windows-1252
+	Encoding    string // a WHATWG or IANA label, such as utf-8 or windows-1250
 	Delimiter   string // one character, or tab
 	DecimalMark string // point or comma
 	DateOrder   string // dmy, mdy or ymd
@@ -108,8 +108,8 @@ func (o *Oracle) Scan(ctx context.Context, visit oracle.Visitor) error {
 	return err
 }
 
-// Warnings says when the file has no final line end, which is all that tells a
-// whole last value from one that is cut off.
+// Warnings says when the encoding was assumed, and when the file has no final
+// line end, which is all that tells a whole last value from one that is cut off.
 func (o *Oracle) Warnings(ctx context.Context) (warnings []string, err error) {
 	err = o.use(ctx, func(f *file) error {
 		if err := f.readAll(); err != nil {
@@ -117,6 +117,9 @@ func (o *Oracle) Warnings(ctx context.Context) (warnings []string, err error) {
 		}
 		if f.lastRowOpen() {
 			warnings = []string{f.path + " has no line end after its last row, so that row's last value could be cut off unnoticed; end the file with a line end"}
+		}
+		for _, warning := range f.table.Warnings {
+			warnings = append(warnings, f.path+": "+warning)
 		}
 		return nil
 	})

@@ -122,6 +122,21 @@ func TestEveryFormGivesTheSameRecord(t *testing.T) {
 	}
 }
 
+func TestOtherEncodings(t *testing.T) {
+	for _, c := range []struct{ label, written, text string }{{"windows-1250", "Dvo\xf8", "Dvoř"}, {"shift_jis", "\x95\x5c", "表"}} {
+		s := open(t, "order_id,amount\n"+strings.Repeat(c.written+"-and-a-long-tail-to-pass-the-allowance,1\n", 1000), Config{Encoding: c.label})
+		assert.Empty(t, s.find(id(c.text)))
+		s.append(c.written + ",2\n")
+		assert.Len(t, s.find(id(c.text), amount("2")), 1)
+		s.append(c.written + ",3")
+		s.refuses("has no line end", id(c.text))
+	}
+	warnings, err := open(t, "order_id,amount\nZo\xeb,1\n", Config{}).Warnings(t.Context())
+	require.NoError(t, err)
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "the oracle's format.encoding")
+}
+
 func TestColumnsKeepTheWorkflowsSpelling(t *testing.T) {
 	s := open(t, "ORDER ID,Net Amount,,Paid On,Paid On\n", Config{Key: []string{"orderId"}, Columns: []string{"Net Amount"}})
 	surfaces, err := s.Surfaces(t.Context())

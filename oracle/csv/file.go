@@ -57,7 +57,7 @@ func (f *file) open() (*os.File, os.FileInfo, error) {
 }
 
 func (f *file) find(where []oracle.Term) ([]oracle.Record, error) {
-	if f.allowance += readAllowance; f.allowance < len(f.data) {
+	if f.allowance += readAllowance; f.allowance < len(f.data) && f.table.Appendable {
 		if found, ok := f.findInAppended(where); ok {
 			return found, nil
 		}
@@ -146,7 +146,7 @@ func (f *file) parse(data []byte) error {
 
 func (f *file) lastRowOpen() bool {
 	rows := f.table.Rows
-	return f.table.OpenEnded && len(rows) > 0 && rows[len(rows)-1].End == len(f.data)
+	return len(rows) > 0 && f.table.Unended(rows[len(rows)-1])
 }
 
 func (f *file) checkEnd() error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 
@@ -87,10 +88,16 @@ func (p *jsonParser) value(depth int) (n node, err error) {
 }
 
 func (r *reader) fromJSON(data []byte) ([]record, error) {
-	text, err := table.Decode(data, r.format)
+	format := r.format
+	if utf8.Valid(data) {
+		// JSON is UTF-8 by its standard. The setting is for the exports that the same workflow reads.
+		format.Encoding = ""
+	}
+	text, warnings, err := table.DecodeAndWarn(data, format)
 	if err != nil {
 		return nil, err
 	}
+	r.warn(warnings...)
 	values, err := r.parseJSON(text)
 	if err != nil {
 		return nil, err
@@ -114,7 +121,8 @@ func (r *reader) unwrap(n node) []node {
 	}
 	at := slices.Index(n.names, "items")
 	if at >= 0 && n.children[at].is('[') && !slices.Contains(n.names[at+1:], "items") {
-		if _, err := locate(r.spec.Fields, n.names); err != nil {
+		if _, err := locateSources(r.spec.Fields, n.names); err != nil {
+			r.wrapped = true
 			return n.children[at].children
 		}
 	}
@@ -142,7 +150,7 @@ func (r *reader) entries(objects []node, field gate.Field, parent record) ([]rec
 
 func (r *reader) fromObjects(objects []node, fields gate.Fields, unit string) ([]record, error) {
 	records := make([]record, len(objects))
-	var positions []int
+	var sources []source
 	for i, object := range objects {
 		rec := record{number: i + 1, unit: unit, cells: make([]table.Cell, len(fields))}
 		if !object.is('{') {
@@ -150,17 +158,20 @@ func (r *reader) fromObjects(objects []node, fields gate.Fields, unit string) ([
 		}
 		var err error
 		if i == 0 || !slices.Equal(object.names, objects[i-1].names) {
-			if positions, err = locate(fields, object.names); err != nil {
+			if sources, err = locateSources(fields, object.names); err != nil && r.wrapped {
+				sources, err = locateSources(withSignedAmounts(fields), object.names)
+			}
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", rec.place(), err)
 			}
 		}
 		for j, field := range fields {
-			if positions[j] < 0 {
+			if sources[j].value < 0 {
 				continue
 			}
-			value := object.children[positions[j]]
+			value := object.children[sources[j].value]
 			if field.Type != gate.List || !value.is('[') {
-				rec.cells[j] = cellOf(value, field)
+				rec.take(j, field, sources[j], func(i int) table.Cell { return cellOf(object.children[i], field) })
 				continue
 			}
 			if rec.lists == nil {
@@ -170,6 +181,7 @@ func (r *reader) fromObjects(objects []node, fields gate.Fields, unit string) ([
 				return nil, err
 			}
 		}
+		rec.whole = rec.cells
 		records[i] = rec
 	}
 	return records, nil

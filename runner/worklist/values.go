@@ -22,7 +22,7 @@ func (r *reader) convert(fields gate.Fields, records []record) []gate.Row {
 			r.convertList(field, position, records, rows)
 			continue
 		}
-		c := newColumn(field, r.format, len(records))
+		c := newColumn(field, r.format, r.spec.Format, len(records))
 		for i, rec := range records {
 			c.observe(i, rec.cells[position])
 		}
@@ -31,7 +31,7 @@ func (r *reader) convert(fields gate.Fields, records []record) []gate.Row {
 			continue
 		}
 		for i, rec := range records {
-			value, err := c.value(i, rec.cells[position])
+			value, err := c.value(i, rec.cells[position], rec.side(position))
 			if err != nil && (!r.report(rec, header(field), err) || c.undecided) {
 				break
 			}
@@ -81,8 +81,10 @@ func trim(text string) string { return strings.Trim(text, " \t\u00a0") }
 
 // A column reads the values of one field.
 type column struct {
-	field      gate.Field
-	dateOrder  string
+	field    gate.Field
+	settings gate.FileFormat
+	// place is the zone of the time_zone setting, once it is needed.
+	place      *time.Location
 	notation   table.Notation
 	currencies table.Currencies
 	readings   []table.Readings
@@ -91,8 +93,9 @@ type column struct {
 	undecided bool
 }
 
-func newColumn(f gate.Field, format table.Format, rows int) *column {
-	c := &column{field: f, dateOrder: format.DateOrder, currencies: table.Currencies{Declared: f.Currency}}
+func newColumn(f gate.Field, format table.Format, settings gate.FileFormat, rows int) *column {
+	f.Optional = f.Optional || f.Occurrence
+	c := &column{field: f, settings: settings, currencies: table.Currencies{Declared: f.Currency}}
 	switch f.Type {
 	case gate.Decimal, gate.Integer:
 		c.notation, c.readings, c.signs = format.Numbers(), make([]table.Readings, rows), make([]string, rows)
@@ -108,9 +111,10 @@ func (c *column) observe(i int, cell table.Cell) {
 	}
 	text := trim(cell.Text)
 	if c.field.Type == gate.Date {
-		c.readings[i] = table.ReadDate(text, c.dateOrder)
+		date, _, _ := table.CutClock(text)
+		c.readings[i] = table.ReadDate(date, c.settings.DateOrder)
 	} else {
-		c.readings[i], c.signs[i] = table.ReadNumber(text)
+		c.readings[i], c.signs[i] = table.ReadAmount(text)
 	}
 	c.notation.Observe(text, c.readings[i])
 }
@@ -125,7 +129,8 @@ func (c *column) halfConverted(records []record, position int) (record, error) {
 	for i, rec := range records {
 		switch cell, r := rec.cells[position], c.readings[i]; {
 		case cell.Kind == table.Date:
-			date, err := time.Parse(time.DateOnly, cell.Text)
+			day, _, _ := table.CutClock(cell.Text)
+			date, err := time.Parse(time.DateOnly, day)
 			if err != nil || date.Day() > 12 {
 				return record{}, nil
 			}
@@ -146,8 +151,11 @@ func (c *column) halfConverted(records []record, position int) (record, error) {
 		records[swappable].cells[position].Text, table.Quote(leftover))
 }
 
-func (c *column) value(i int, cell table.Cell) (gate.Value, error) {
+func (c *column) value(i int, cell table.Cell, s side) (gate.Value, error) {
 	text, err := c.plain(i, cell)
+	if err == nil {
+		text, err = s.apply(text, c.settings.Minus)
+	}
 	if err != nil {
 		return gate.Value{}, err
 	}
@@ -160,7 +168,7 @@ func (c *column) plain(i int, cell table.Cell) (string, error) {
 	switch {
 	case cell.Problem != "":
 		return "", errors.New(cell.Problem)
-	case text == "":
+	case text == "", c.field.Type == gate.Date && table.IsZeroDate(text):
 		return "", nil
 	case strings.Contains(text, "\x00"):
 		return "", fmt.Errorf("%s holds a NUL character; remove it, or set items.format.encoding if the file is UTF-16", table.Quote(text))
@@ -207,14 +215,40 @@ func (c *column) number(i int, cell table.Cell, text string) (string, error) {
 	return text, nil
 }
 
+// date reads a date or a time stamp. A stamp that states no zone has only the date that it shows.
 func (c *column) date(i int, cell table.Cell, text string) (string, error) {
+	day, clock, _ := table.CutClock(text)
+	date, err := c.day(i, cell, day)
+	zone := c.settings.TimeZone
+	// Midnight in UTC is how many programs write a plain date.
+	if err != nil || clock.Zone == "" || zone == "as_written" || zone == "" && table.ReadDate(text, c.settings.DateOrder).Valid() {
+		return date, err
+	}
+	if zone == "" {
+		c.undecided = true
+		return "", fmt.Errorf("%s has a time of day and a zone, so its date depends on the place; "+
+			"set items.format.time_zone to a zone such as Europe/Berlin, or to as_written", table.Quote(text))
+	}
+	if c.place == nil {
+		if c.place, err = time.LoadLocation(zone); err != nil {
+			c.undecided = true
+			return "", fmt.Errorf("items.format.time_zone: %w; give a zone such as Europe/Berlin", err)
+		}
+	}
+	date, ok := clock.DateIn(c.place, date)
+	if !ok {
+		return "", fmt.Errorf("%s names its zone, and such names have several meanings; "+
+			"write it as +01:00, or set items.format.time_zone to as_written", table.Quote(text))
+	}
+	return date, nil
+}
+
+func (c *column) day(i int, cell table.Cell, text string) (string, error) {
 	switch {
 	case c.readings[i].Valid():
 		return c.resolve(i, text)
 	case cell.Kind == table.Date && len(text) == len("2006-01-02"):
 		return text, nil
-	case strings.Contains(text, ":"):
-		return "", fmt.Errorf("%s has a time of day, and its date may depend on the time zone; leave only the date, or declare the field as text", table.Quote(text))
 	case table.ReadDate(text, "dmy").Valid() || table.ReadDate(text, "ymd").Valid():
 		c.undecided = true
 		return "", fmt.Errorf("%s does not show which part is the year; write it as 2026-04-30, or set items.format.date_order to dmy, mdy or ymd as the file has it", table.Quote(text))

@@ -14,39 +14,52 @@ import (
 	"github.com/countersign/countersign/internal/table"
 )
 
-// Read reads a worklist file. Every row has every declared field, and a key
+// A Worklist is what was read of a file.
+type Worklist struct {
+	Items []gate.Row
+	// Warnings say what was assumed and which rows may be no items. Show them to whoever signs for the items.
+	// They hold none of the file's values.
+	Warnings []string
+}
+
+// Load reads a worklist file. Every row has every declared field, and a key
 // that no other row has. The error lists the first problems, one a line, each
 // with its file, row, column and remedy.
-func Read(path string, spec gate.Items) ([]gate.Row, error) {
+func Load(path string, spec gate.Items) (Worklist, error) {
 	data, err := table.ReadFile(path, table.MaxFileBytes)
 	if err != nil {
-		return nil, fmt.Errorf("read the worklist: %w", err)
+		return Worklist{}, fmt.Errorf("read the worklist: %w", err)
 	}
-	return Parse(path, data, spec)
+	return parse(path, data, spec)
+}
+
+// Read is [Load] without the warnings.
+func Read(path string, spec gate.Items) ([]gate.Row, error) {
+	list, err := Load(path, spec)
+	return list.Items, err
 }
 
 // Parse is [Read] for a file's contents. The name appears in messages, and its
 // extension helps to tell the form.
 func Parse(name string, data []byte, spec gate.Items) ([]gate.Row, error) {
-	r := &reader{source: name, spec: spec, format: table.Format{
-		Encoding: spec.Format.Encoding, Delimiter: spec.Format.Delimiter,
-		DecimalMark: spec.Format.DecimalMark, DateOrder: spec.Format.DateOrder,
-		Sheet: spec.Format.Sheet, HeaderRow: spec.Format.HeaderRow, Prefix: "items.format.",
-		MaxRows: maxItems, MaxCells: maxCells,
-	}}
+	list, err := parse(name, data, spec)
+	return list.Items, err
+}
+
+func parse(name string, data []byte, spec gate.Items) (Worklist, error) {
+	r := newReader(name, spec)
 	records, err := r.records(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.source, err)
+		return Worklist{}, fmt.Errorf("%s: %w", r.source, err)
 	}
-	r.checkKeyCells(records)
-	rows := r.convert(spec.Fields, records)
+	rows := r.read(records)
 	if len(r.problems) == 0 {
 		r.checkUnique(rows, records)
 	}
 	if len(r.problems) > 0 {
-		return nil, errors.Join(r.problems...)
+		return Worklist{}, errors.Join(r.problems...)
 	}
-	return rows, nil
+	return Worklist{Items: rows, Warnings: r.warnings}, nil
 }
 
 type reader struct {
@@ -54,7 +67,40 @@ type reader struct {
 	spec     gate.Items
 	format   table.Format
 	problems []error
+	warnings []string
 	size     size
+	// wrapped says that the file is {"items": […]}, as our own commands print.
+	wrapped bool
+}
+
+func newReader(name string, spec gate.Items) *reader {
+	return &reader{source: name, spec: spec, format: table.Format{
+		Encoding: spec.Format.Encoding, Delimiter: spec.Format.Delimiter,
+		DecimalMark: spec.Format.DecimalMark, DateOrder: spec.Format.DateOrder,
+		Sheet: spec.Format.Sheet, HeaderRow: spec.Format.HeaderRow, Prefix: "items.format.",
+		ByPosition: byPosition(spec.Fields), NoHeader: spec.Format.NoHeader, Lenient: true,
+		MaxRows: maxItems, MaxCells: maxCells,
+	}}
+}
+
+// read returns a row for each record, and reports each record that is no sound item.
+func (r *reader) read(records []record) []gate.Row {
+	for _, rec := range records {
+		if rec.malformed != nil && !r.report(rec, "", rec.malformed) {
+			break
+		}
+	}
+	r.checkKeyCells(records)
+	rows := r.convert(r.spec.Fields, records)
+	r.countOccurrences(records, rows)
+	r.checkTotals(records, rows)
+	return rows
+}
+
+func (r *reader) warn(warnings ...string) {
+	for _, warning := range warnings {
+		r.warnings = append(r.warnings, r.source+": "+warning)
+	}
 }
 
 // A record is an item or an entry of a list, before its values are read.
@@ -66,6 +112,13 @@ type record struct {
 	cells []table.Cell
 	// lists holds the entries of list fields, by the field's position.
 	lists map[int][]record
+	// sides is nil, or follows the declared fields too.
+	sides []side
+	// whole is the row as the file has it, unused columns included, and short says that it is narrower than the header.
+	whole []table.Cell
+	short bool
+	// malformed says why the row cannot be split into its values. Its cells are then empty.
+	malformed error
 }
 
 func (r record) place() string { return fmt.Sprintf("%s %d", r.unit, r.number) }
@@ -79,11 +132,7 @@ func (r *reader) records(data []byte) ([]record, error) {
 	case extension != ".csv" && extension != ".tsv" && startsLikeJSON(data):
 		return r.fromJSON(data)
 	}
-	delimited, err := table.ReadDelimited(data, r.format, headers(r.spec.Fields, true))
-	if err != nil {
-		return nil, err
-	}
-	return r.fromTable(&delimited.Table)
+	return r.fromDelimited(data)
 }
 
 func startsLikeJSON(data []byte) bool {
@@ -93,9 +142,12 @@ func startsLikeJSON(data []byte) bool {
 
 const maxProblems = 10
 
-// report notes a problem, and says whether to look for more.
+// report notes a problem, and says whether to look for more. The column is empty for a problem of the whole row.
 func (r *reader) report(at record, column string, err error) bool {
 	switch n := len(r.problems); {
+	case at.malformed != nil && column != "":
+	case n < maxProblems && column == "":
+		r.problems = append(r.problems, fmt.Errorf("%s: %s: %w", r.source, at.place(), err))
 	case n < maxProblems:
 		r.problems = append(r.problems, fmt.Errorf("%s: %s, column %s: %w", r.source, at.place(), column, err))
 	case n == maxProblems:

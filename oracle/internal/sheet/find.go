@@ -122,7 +122,7 @@ func (s *Sheet) readings(c table.Cell) (r table.Readings, isDate bool) {
 	if c.Kind != table.Written {
 		return r, false
 	}
-	if r, _ = table.ReadNumber(c.Text); r.Valid() {
+	if r, _ = table.ReadAmount(c.Text); r.Valid() {
 		return r, false
 	}
 	return table.ReadDate(c.Text, s.format.DateOrder), true
@@ -156,7 +156,7 @@ func currencyOf(c table.Cell) string {
 	if c.Kind != table.Written {
 		return c.Currency
 	}
-	_, sign := table.ReadNumber(c.Text)
+	_, sign := table.ReadAmount(c.Text)
 	return sign
 }
 
