@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign/countersign/gate/internal/strictyaml"
 	"github.com/countersign/countersign/internal/attest"
 )
 
@@ -44,6 +45,9 @@ type Deployment struct {
 
 	file, dir, digest  string
 	sealers, approvers []Signer
+	// root is the file as parsed, and covered all else that the digest covers, by a name for people.
+	root    *strictyaml.Node
+	covered map[string]string
 }
 
 // Trust lists public key files.
@@ -115,8 +119,10 @@ func LoadDeployment(file string) (*Deployment, error) {
 	// deployment believes, as surely as editing it does.
 	h := sha256.New()
 	root.WriteCanonical(h)
+	d.root, d.covered = root, map[string]string{}
 	for _, signer := range slices.Concat(d.sealers, d.approvers) {
 		h.Write(signer.Key)
+		d.covered["a key that trust names"] += hex.EncodeToString(signer.Key)
 	}
 	for _, path := range d.trustedFiles() {
 		content, err := os.ReadFile(string(path))
@@ -124,6 +130,7 @@ func LoadDeployment(file string) (*Deployment, error) {
 			return nil, fmt.Errorf("%s: %w; correct the path", file, err)
 		}
 		h.Write([]byte(attest.Sum(content)))
+		d.covered["the content of "+filepath.Base(string(path))] += attest.Sum(content)
 	}
 	d.digest = hex.EncodeToString(h.Sum(nil))
 	return d, nil

@@ -32,6 +32,7 @@ func (a *app) commands() []group {
 			a.resumeCommand(),
 			a.reconcileCommand(),
 			a.decideCommand(),
+			a.amendCommand(),
 			a.rollbackCommand(),
 			a.storeCommand(),
 		}},

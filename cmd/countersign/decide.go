@@ -71,11 +71,15 @@ func (r *ruling) sign(doubts *runner.Doubts) ([]byte, error) {
 func (a *app) decideCommand() *cobra.Command {
 	var r ruling
 	var out string
+	var amend bool
 	command := &cobra.Command{
 		Use:   "decide DOUBTS RULING --reason TEXT --key KEY --out DECISION",
-		Short: "Sign a decision on another machine, from the output of reconcile --json",
+		Short: "Sign a decision or an amendment on another machine, from the output of reconcile or amend --json",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if amend {
+				return a.decideAmendment(args[0], &r, out)
+			}
 			if err := r.check(); err != nil {
 				return err
 			}
@@ -99,7 +103,9 @@ func (a *app) decideCommand() *cobra.Command {
 		},
 	}
 	r.addFlags(command)
-	command.MarkFlagsOneRequired("resend", "accept", "abandon", "release")
+	command.Flags().BoolVar(&amend, "amend", false, "sign the amendment that the file proposes")
+	command.MarkFlagsOneRequired("resend", "accept", "abandon", "release", "amend")
+	command.MarkFlagsMutuallyExclusive("resend", "accept", "abandon", "release", "amend")
 	required(command, &out, "out", "the decision `FILE` to write")
 	return command
 }

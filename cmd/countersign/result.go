@@ -95,6 +95,9 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 	if r.Decisions > 0 {
 		a.printf(", resting on %s", count(r.Decisions, "signed decision"))
 	}
+	if r.Amendments > 0 {
+		a.printf(", with %s", count(r.Amendments, "signed amendment"))
+	}
 	a.printf("\n")
 	for _, failure := range r.Failures {
 		a.printf("  - %s\n", failure.Message)

@@ -42,6 +42,9 @@ func (a *app) showRuns(runs []runner.Summary) {
 		if r.Decisions > 0 {
 			outcome += " (by decision)"
 		}
+		if r.Amendments > 0 {
+			outcome += " (amended)"
+		}
 		if r.State == "live" || r.State == "submitted" {
 			outcome = "-"
 		} else if r.Outcome == runner.ReconciliationRequired {

@@ -39,6 +39,9 @@ func (a *app) verifyCommand() *cobra.Command {
 				if v.Decisions > 0 {
 					a.printf(", resting on %s", count(v.Decisions, "signed decision"))
 				}
+				if v.Amendments > 0 {
+					a.printf(", with %s", count(v.Amendments, "signed amendment"))
+				}
 				a.printf(".\n")
 				for _, s := range v.Signatures {
 					a.printf("  %s by %s (key %s)\n", s.Act, cmp.Or(s.Name, "someone untrusted"), s.Key)

@@ -14,7 +14,7 @@ type Entry struct {
 	Seq  int
 	Time time.Time
 	// Kind is opened, refused, joined, started, read, skipped, intent, delivered, settled,
-	// audited, finished, stopped, rolled_back, canceled, decided or closed. Later releases may add kinds.
+	// audited, finished, stopped, rolled_back, canceled, decided, amended, enacted or closed. Later releases may add kinds.
 	Kind string
 	// Item is the key of the item that the entry is about, or "(after)".
 	Item string
@@ -35,6 +35,8 @@ type Entry struct {
 	Cause    Cause
 	// Decision is set on decided.
 	Decision *Decision
+	// Amendment is set on amended. Its waivers hold from the enacted entry that follows.
+	Amendment *Amendment
 
 	// Lookups are what a read or a write's identity check found.
 	Lookups []Lookup

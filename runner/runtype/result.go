@@ -33,6 +33,8 @@ type Result struct {
 	Audits    int `json:"audits"`
 	// LargestAuditGap is the most writes that went out between two audits.
 	LargestAuditGap int `json:"largest_audit_gap"`
+	// Amendments counts the signed changes to the run's waivers, time-outs and addresses.
+	Amendments int `json:"amendments,omitempty"`
 }
 
 // An ItemResult is how one item ended.

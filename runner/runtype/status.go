@@ -19,6 +19,8 @@ type Summary struct {
 	Doubts   int `json:"doubts"`
 	// Decisions counts the approvers' rulings that the outcome rests on.
 	Decisions int `json:"decisions"`
+	// Amendments counts the signed changes to the run's waivers, time-outs and addresses.
+	Amendments int `json:"amendments,omitempty"`
 }
 
 // A Status is how far a run has come.

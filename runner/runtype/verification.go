@@ -9,6 +9,8 @@ type Verification struct {
 	Records   int     `json:"records"`
 	Files     int     `json:"files"`
 	Decisions int     `json:"decisions"`
+	// Amendments counts the signed changes to the run's waivers, time-outs and addresses.
+	Amendments int `json:"amendments,omitempty"`
 	// Unchecked says what rests on the runner's word alone, and how to check it.
 	Unchecked []string `json:"unchecked"`
 	// Signatures says who sealed, approved and decided.

@@ -152,7 +152,7 @@ func stepDifference(was, now *gate.Workflow) string {
 // done in this one's systems, with %s for the key, or is empty. Most edits to a
 // deployment change no system, so it looks for the item's records.
 func (all *EarlierRuns) whyNotHere(ctx context.Context, r *earlierRun, key string) (why string, err error) {
-	if r.state.Opening.Deployment == all.site.Deployment.Digest() {
+	if r.state.InForce(r.state.Seq) == all.site.Deployment.Digest() {
 		return "", nil
 	}
 	const next = "; if they are other systems, give them a store or an items.scope of their own, and if not, leave such items out of the worklist"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/countersign/countersign/gate"
@@ -22,13 +21,17 @@ type Stored struct {
 	Inputs  gate.Inputs
 	// Carried holds the skipped items for which the after steps are due.
 	Carried []gate.Row
-	// Redeployed is set if the deployment is no longer the one that the run began under.
+	// Amended knows the run's amendments, and need know nothing else.
+	Amended *journal.State
+	// Redeployed is set if the deployment is not the one that the run began under, or was last amended to.
 	Redeployed bool
+	// failures are what the gate has against such a deployment, besides that.
+	failures []gate.Failure
 }
 
 var errFirstLine = errors.New("only the first line is wanted")
 
-// Readmit checks the stored bundle, inputs and authorization as admission did,
+// Readmit checks the stored bundle, inputs, authorization and amendments as admission did,
 // so that nobody who can write to the store can give a run other work. The
 // authorization's expiry bounds only the run's start.
 func Readmit(ctx context.Context, h *site.Site, run string, access systems.Access) (*Stored, error) {
@@ -47,11 +50,16 @@ func Readmit(ctx context.Context, h *site.Site, run string, access systems.Acces
 		return nil, site.Damaged(run, err)
 	case first.Kind == journal.Refused:
 		return nil, &runtype.Refusal{Failures: first.Failures}
-	case access == systems.ToAct && first.Opening.Deployment != h.Deployment.Digest():
-		return nil, &runtype.Refusal{Failures: []gate.Failure{{Check: gate.CheckDeployment, Message: fmt.Sprintf(
-			"run %s began under another deployment, or %s has changed since; use the deployment as it was, or abandon and release its items with countersign reconcile", run, h.Deployment.File())}}}
 	}
 	o := first.Opening
+	amended, err := amendedState(ctx, h, o, run)
+	if err != nil {
+		return nil, err
+	}
+	redeployed := amended.Deployment() != h.Deployment.Digest()
+	if access == systems.ToAct && redeployed {
+		return nil, otherDeployment(h, run, amended)
+	}
 	application, err := storedApplication(ctx, h, first, values)
 	if err != nil {
 		return nil, site.Damaged(run, err)
@@ -64,9 +72,10 @@ func Readmit(ctx context.Context, h *site.Site, run string, access systems.Acces
 		}
 		application.Store, application.StoreInProduction = facts.ID, facts.Production
 	}
-	s := &Stored{Opening: o, Bundle: application.Bundle, Inputs: application.Inputs, Redeployed: o.Deployment != h.Deployment.Digest()}
-	if failures := gate.Admit(application); failures != nil && !s.Redeployed {
-		return nil, &runtype.Refusal{Failures: failures}
+	s := &Stored{Opening: o, Bundle: application.Bundle, Inputs: application.Inputs, Amended: amended, Redeployed: redeployed}
+	s.failures = append(gate.AdmitAmended(application, o.Deployment), checkAmendments(h.Deployment, s.Bundle, amended)...)
+	if s.failures != nil && !s.Redeployed {
+		return nil, &runtype.Refusal{Failures: s.failures}
 	}
 	w := s.Bundle.Workflow()
 	s.Inputs, s.Carried = WithoutDone(w, s.Inputs, o.Done)

@@ -36,6 +36,7 @@ type Finding struct {
 	// Pending counts the changes that are left to a write's verdict or a later audit.
 	Pending int
 
+	overflow   []journal.Change
 	records    int
 	unreadable error
 	took       time.Duration
@@ -87,6 +88,7 @@ func (l *Ledger) Sort(state *journal.State, sight Sighting, own OwnWrite) *Findi
 			f.Unexplained = append(f.Unexplained, c)
 		default:
 			f.Pending++
+			f.overflow = append(f.overflow, c)
 		}
 	}
 	return f

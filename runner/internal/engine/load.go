@@ -29,6 +29,16 @@ func Load(ctx context.Context, h *site.Site, run string, purpose journal.Purpose
 }
 
 func load(ctx context.Context, h *site.Site, stored *admission.Stored, purpose journal.Purpose, access systems.Access) (*Session, error) {
+	// An amendment takes a run from its workers for good, so they have no use for it.
+	if stored.Amended.Amending && purpose != journal.Work {
+		if err := finishAmendment(ctx, h, stored); err != nil {
+			return nil, err
+		}
+	}
+	return loadSession(ctx, h, stored, purpose, access)
+}
+
+func loadSession(ctx context.Context, h *site.Site, stored *admission.Stored, purpose journal.Purpose, access systems.Access) (*Session, error) {
 	o := stored.Opening
 	release, err := hold(ctx, h, o.Run, purpose)
 	if err != nil {
@@ -46,6 +56,12 @@ func load(ctx context.Context, h *site.Site, stored *admission.Stored, purpose j
 	}
 	if err == nil {
 		err = s.readJournal(ctx)
+	}
+	if err == nil && len(s.state.Amendments) != len(stored.Amended.Amendments) {
+		err = fmt.Errorf("run %s was amended while it was being opened; try again", o.Run)
+	}
+	if err == nil {
+		err = s.loadEarlier(ctx)
 	}
 	if err != nil {
 		s.Close()

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/redact"
 	"github.com/countersign/countersign/runner/internal/site"
@@ -44,6 +45,8 @@ type runLog struct {
 	state     *journal.State
 	redactor  *redact.Redactor
 	followers []follower
+	// earlier holds, by digest, the waivers that the run had before its amendments.
+	earlier map[string]*gate.Deployment
 }
 
 func newLog(h *site.Site, run string, purpose journal.Purpose, redactor *redact.Redactor) *runLog {

@@ -41,6 +41,9 @@ func opening(log *runLog, a *admission.Admission, rigor journal.Rigor) (*draft, 
 		o.Fields = append(o.Fields, f.Name)
 	}
 	d.values.Inputs, d.with.Blobs = &a.Remaining, map[string][]byte{site.BundleBlob: a.Bundle.Bytes()}
+	if err := log.site.PutImprint(d.with.Blobs, deployment); err != nil {
+		return nil, err
+	}
 	if a.Auth != nil {
 		approver, _ := deployment.Approver(a.Auth.Approver, a.Bundle) // an untrusted one is a listed failure
 		o.Authorization, o.Approver, o.Approved = attest.Sum(a.Authorization), &approver, a.Auth.Issued

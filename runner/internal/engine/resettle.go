@@ -54,6 +54,7 @@ func (w *writer) settleRefused(ctx context.Context, item *journal.Item, past []p
 }
 
 func (w *writer) settleAgain(ctx context.Context, p pastWrite) (settlement, error) {
+	w = w.asOf(p.write.Seq)
 	effects, err := effect.MakePlan(p.at.Step, p.scope)
 	if err != nil || !effects.Restore(p.planned) {
 		return settlement{}, site.Damaged(w.log.run, errors.New("an intent does not match the workflow"))

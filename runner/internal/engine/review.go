@@ -50,7 +50,8 @@ func (v sessionView) refresh(ctx context.Context) error {
 func (sessionView) allows(gate.Ruling) error { return nil }
 
 func (v sessionView) marksOfAccepting(doubt string) []journal.Mark {
-	return v.writer.stakes.MarksOfAccepting(v.state, v.writer.doubts, doubt)
+	stakes, doubts := v.writer.stakes, v.writer.doubts
+	return append(stakes.MarksOfAccepting(v.state, doubts, doubt), stakes.MarksOfHidden(v.state, doubts.Changes[doubt])...)
 }
 
 func (v sessionView) lastWriter(c journal.Change) int { return v.writer.stakes.LastWriter(c) }
@@ -77,7 +78,7 @@ func OpenReview(ctx context.Context, h *site.Site, run string) (*Review, error) 
 	}
 	// Under another deployment the systems may be others too, so none is read.
 	if stored.Redeployed {
-		return reviewJournal(ctx, h, stored, noView{h.Deployment.File() + " is not the deployment that the run began under; with it"})
+		return reviewJournal(ctx, h, stored, noView{h.Deployment.File() + " is not the run's deployment; until an approver signs for it with countersign amend,"})
 	}
 	s, err := load(ctx, h, stored, journal.Reconcile, systems.ToRead)
 	if errors.Is(err, ErrOver) {
@@ -136,7 +137,7 @@ func (r *Review) Doubts(ctx context.Context) (*runtype.Doubts, error) {
 		if item := r.state.Item(u.Item); item != nil {
 			d.Item = item.Key
 		}
-		shown := r.redactor.Show(u.Item, journal.Values{Unexplained: []journal.Change{r.doubts.Changes[u.ID()]}})
+		shown := r.redactor.Under(r.waiversAt(u.Seq)).Show(u.Item, journal.Values{Unexplained: []journal.Change{r.doubts.Changes[u.ID()]}})
 		d.Observed = []string{shown.Unexplained[0].Describe(nil)}
 		if w := r.state.Writes[r.view.lastWriter(r.doubts.Changes[u.ID()])]; w != nil {
 			d.Expected = []string{fmt.Sprintf("the record as this run's write %s of %q left it", w.Step, r.state.Item(w.Item).Key)}
@@ -148,7 +149,7 @@ func (r *Review) Doubts(ctx context.Context) (*runtype.Doubts, error) {
 
 func (r *Review) writeDoubt(w *journal.Write) runtype.Doubt {
 	open := r.doubts.Writes[w.Seq]
-	shown := r.redactor.Show(w.Item, journal.Values{Action: open.Action, Planned: open.Planned, Observed: open.Observed})
+	shown := r.redactor.Under(r.waiversAt(w.Seq)).Show(w.Item, journal.Values{Action: open.Action, Planned: open.Planned, Observed: open.Observed})
 	d := runtype.Doubt{
 		ID: w.ID(), Kind: string(journal.Unknown), Item: r.state.Item(w.Item).Key, Step: w.Step, Action: shown.Action, Delivery: w.Delivery,
 		Rulings: []gate.Ruling{gate.Resend, gate.Abandon},

@@ -30,7 +30,7 @@ func newWork(run string, b *gate.Bundle, inputs gate.Inputs, carried []gate.Row)
 }
 
 func (w *work) redactor(h *site.Site) *redact.Redactor {
-	return h.For(w.bundle.Workflow(), gate.Inputs{Params: w.inputs.Params, Items: slices.Concat(w.inputs.Items, w.carried)})
+	return h.For(w.bundle.Workflow(), gate.Inputs{Params: w.inputs.Params, Items: slices.Concat(w.inputs.Items, w.carried)}).Under(h.Deployment)
 }
 
 // claim returns the run's hold on the key of an item, numbered from 1.

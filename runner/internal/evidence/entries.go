@@ -62,6 +62,9 @@ func publicEntry(e *journal.Entry, v *journal.Values, state *journal.State) runt
 	if d := e.Decision; d != nil {
 		entry.Decision = &runtype.Decision{Ruling: d.Ruling, Subjects: d.Subjects, Reason: d.Reason, Approver: d.Approver}
 	}
+	if a := e.Amendment; a != nil {
+		entry.Amendment = &runtype.Amendment{Changes: a.Changes, Reason: a.Reason, Approver: a.Approver}
+	}
 	for _, f := range v.Found {
 		entry.Lookups = append(entry.Lookups, runtype.Lookup{Surface: f.Surface, Where: f.Where, Records: f.Records})
 	}

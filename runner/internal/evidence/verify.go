@@ -66,6 +66,7 @@ func Verify(dir string, keys Keys) (*runtype.Verification, error) {
 		Format: journal.Format, Verified: true, Run: r.Run, Outcome: r.Outcome,
 		Records: r.Records, Files: len(v.receipt.Subjects), Decisions: len(state.Decisions), Unchecked: v.unchecked,
 		Signatures: v.signatures,
+		Amendments: len(state.Amendments),
 	}, nil
 }
 
@@ -109,6 +110,8 @@ func (v *verifier) checkJournal() *journal.State {
 			v.checkAuthorization(e, bundle)
 		case journal.Decided:
 			v.checkDecision(e, state.Opening)
+		case journal.Amended:
+			v.checkAmendment(e, state.Opening)
 		}
 		return nil
 	})
@@ -147,5 +150,7 @@ func (v *verifier) checkResult(computed *journal.Result) {
 		v.fail(resultFile, "it says that run %s is %s, but the journal gives %s for run %s", stated.Run, stated.Outcome, computed.Outcome, computed.Run)
 	case !slices.EqualFunc(stated.Items, computed.Items, sameItem) || stated.Decisions != computed.Decisions:
 		v.fail(resultFile, "its items or decisions differ from what the journal gives")
+	case stated.Amendments != computed.Amendments:
+		v.fail(resultFile, "it counts %d amendments, and the journal has %d", stated.Amendments, computed.Amendments)
 	}
 }

@@ -54,6 +54,8 @@ func (s *State) apply(e *Entry) error {
 			s.join(e)
 		}
 		s.decide(e.Decision)
+	case Amended, Enacted:
+		s.amend(e)
 	case Closed:
 		s.Closing, s.ClosingReason, s.Closed = e.Audit, e.Reason, true
 	}
@@ -96,6 +98,10 @@ func (s *State) admit(e *Entry) error {
 		whole = e.Decision != nil
 	case Audited:
 		whole = e.Audit != nil
+	case Amended, Enacted:
+		if err := s.admitAmending(e); err != nil {
+			return err
+		}
 	case Canceled, Closed:
 	default:
 		return fmt.Errorf("the kind %q is unknown; upgrade Countersign", e.Kind)

@@ -45,6 +45,8 @@ const (
 	RolledBack Kind = "rolled_back" // all of the item's writes are undone
 	Canceled   Kind = "canceled"    // someone asked the run to stop
 	Decided    Kind = "decided"     // Decision
+	Amended    Kind = "amended"     // Amendment, Process
+	Enacted    Kind = "enacted"     // all before is audited under the old waivers, and an amendment's now hold
 	Closed     Kind = "closed"      // Audit (the closing audit), Freed
 )
 
@@ -83,6 +85,8 @@ type Entry struct {
 	Audit    *Audit    `json:"audit,omitempty"`
 	Cause    Cause     `json:"cause,omitempty"`
 	Decision *Decision `json:"decision,omitempty"`
+	// Amendment is set on an amended entry.
+	Amendment *Amendment `json:"amendment,omitempty"`
 	// Freed and Claimed list the items whose keys the entry gives up or takes again.
 	Freed   []int `json:"freed,omitempty"`
 	Claimed []int `json:"claimed,omitempty"`

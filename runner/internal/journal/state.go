@@ -33,6 +33,11 @@ type State struct {
 	Decisions   []*Decision
 	Foreign     int
 
+	Amendments []*Amendment
+	Enactments []Enactment
+	// Amending is set while the latest amendment is not yet enacted.
+	Amending bool
+
 	Processes map[string]*Process
 	// Driver is the sender that may act, or "" if any worker may.
 	Driver string

@@ -21,8 +21,10 @@ const shortestMasked = 4
 // ignored column that the workflow does not use.
 type Redactor struct {
 	policy *Policy
-	inputs gate.Inputs
-	used   map[[2]string]bool
+	// waivers says which columns are ignored.
+	waivers *gate.Deployment
+	inputs  gate.Inputs
+	used    map[[2]string]bool
 	// fields holds the input fields that the workflow compares with a masked column.
 	fields map[string]bool
 	// hidden holds the masked values that each item has met, so that they are
@@ -32,7 +34,10 @@ type Redactor struct {
 
 // For returns the redactor of one run. It is not safe for concurrent use.
 func (p *Policy) For(w *gate.Workflow, inputs gate.Inputs) *Redactor {
-	r := &Redactor{policy: p, inputs: inputs, used: map[[2]string]bool{}, fields: map[string]bool{}, hidden: map[int]map[string]bool{}}
+	r := &Redactor{
+		policy: p, waivers: p.deployment, inputs: inputs,
+		used: map[[2]string]bool{}, fields: map[string]bool{}, hidden: map[int]map[string]bool{},
+	}
 	for _, use := range w.Columns() {
 		r.used[[2]string{use.Surface, use.Column}] = true
 	}
@@ -52,6 +57,13 @@ func (p *Policy) For(w *gate.Workflow, inputs gate.Inputs) *Redactor {
 		}
 	}
 	return r
+}
+
+// Under returns the same redactor, but for the columns that it takes as ignored.
+func (r *Redactor) Under(waivers *gate.Deployment) *Redactor {
+	under := *r
+	under.waivers = waivers
+	return &under
 }
 
 func (r *Redactor) masks(surface, column string) bool {
@@ -129,7 +141,7 @@ func (r *Redactor) evidence(item int, whole journal.Values, hasSecret bool) (evi
 	hidden := slices.SortedFunc(maps.Keys(r.hidden[item]), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	evidence = rewriter{
 		keep: func(surface, column string) bool {
-			keep := r.used[[2]string{surface, column}] || !r.policy.deployment.Ignores(surface, column)
+			keep := r.used[[2]string{surface, column}] || !r.waivers.Ignores(surface, column)
 			changed = changed || !keep
 			return keep
 		},

@@ -16,6 +16,7 @@ func Summarize(state *journal.State) runtype.Summary {
 	out := runtype.Summary{
 		Run: r.Run, Workflow: r.Workflow, Outcome: r.Outcome, Reason: r.Reason, State: "dead",
 		Started: state.Began, Updated: state.Last, Items: len(r.Items), Doubts: r.Doubts, Decisions: r.Decisions,
+		Amendments: r.Amendments,
 	}
 	for _, item := range state.Items {
 		if item.Phase == journal.Complete {

@@ -74,7 +74,9 @@ func (w *Watch) Decode(parts iter.Seq2[[]byte, error]) error {
 			if r = t.decode(r[:0], part); r == nil || part[0] != wholeRow {
 				return fmt.Errorf("%w in %s", ErrMalformed, t.name)
 			}
-			t.add(r)
+			if w.tables[t.name] != nil {
+				t.add(r)
+			}
 			rowsLeft--
 			continue
 		}
@@ -83,7 +85,10 @@ func (w *Watch) Decode(parts iter.Seq2[[]byte, error]) error {
 			return ErrMalformed
 		}
 		t, rowsLeft = w.newTable(head.Name, head.Surface), head.Rows
-		w.tables[head.Name] = t
+		// An amendment may have had the surface ignored since.
+		if !w.deployment.Ignores(head.Name, "") {
+			w.tables[head.Name] = t
+		}
 		for i, column := range head.Columns {
 			t.number(column, i)
 		}

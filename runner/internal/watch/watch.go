@@ -205,6 +205,7 @@ func (w *Watch) Apply(seq int, changes []journal.Change) {
 func (w *Watch) apply(c journal.Change) {
 	t := w.tables[c.Surface]
 	switch {
+	case t == nil && w.deployment.Ignores(c.Surface, ""): // by an amendment, since the change
 	case c.Schema != nil && c.Schema.After == nil:
 		delete(w.tables, c.Surface)
 	case c.Schema != nil && t == nil:

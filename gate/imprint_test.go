@@ -1,0 +1,96 @@
+package gate_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/gate"
+)
+
+var imprintSecret = []byte("the runner's")
+
+func (p *project) imprint() []byte {
+	imprint, err := p.deployment().Imprint(imprintSecret)
+	require.NoError(p, err)
+	return imprint
+}
+
+func TestWhatAnAmendmentMayChange(t *testing.T) {
+	const rule = `    foreign: after.edited_by != before.edited_by && after.edited_by != "robot"` + "\n"
+	for _, c := range []struct{ old, replacement, shown, refused string }{
+		{old: "[sessions,", replacement: "[sessions, jobs,", shown: "jobs"},
+		{old: "[sessions,", replacement: `["sess*",`, shown: "sess*"},
+		{old: `"robot"`, replacement: `"cron"`, shown: "cron"},
+		{old: "8080", replacement: "8081", shown: "127.0.0.1:8081"},
+		{old: "books.db", replacement: "moved.db", shown: "moved.db"},
+		{old: "    headers:", replacement: "    timeout: 90s\n    headers:", shown: "90s"},
+		{old: "policy:", replacement: "settle: {quiet: 7s}\npolicy:", shown: "7s"},
+
+		{old: "[sessions, ", replacement: "[", refused: `oracles.books.ignore has lost "sessions"`},
+		{old: `"*.updated_at"`, replacement: "bills.updated_at", refused: `oracles.books.ignore has lost "*.updated_at"`},
+		{old: rule, replacement: "", refused: "oracles.books.foreign was removed"},
+		{old: "standard", replacement: "demo", refused: "profile has changed"},
+		{old: "state/", replacement: "other/", refused: "store has changed"},
+		{old: "<= 500", replacement: "<= 5000", refused: "policy has changed"},
+		{old: "[controller.pub]", replacement: "[author.pub]", refused: "trust.approvers has changed"},
+		{old: "BOOKS_TOKEN", replacement: "ADMIN_TOKEN", refused: "targets.books.headers.Authorization.env has changed"},
+		{old: "sqlite: books.db", replacement: "csv: books.csv", refused: "oracles.books.sqlite was removed"},
+		{old: "oracles:", replacement: "oracles:\n  more: {csv: more.csv}", refused: "oracles.more was added"},
+		{old: "policy:", replacement: "mask: books.notes.text\npolicy:", refused: "mask was added"},
+	} {
+		t.Run(c.shown+c.refused, func(t *testing.T) {
+			p := newProject(t)
+			was := p.imprint()
+			p.edit("deployment.yaml", c.old, c.replacement)
+			changes, failures, err := p.deployment().Amends(was, imprintSecret)
+			require.NoError(t, err)
+			if c.refused == "" {
+				assert.Empty(t, failures)
+				assert.Contains(t, strings.Join(changes, "\n"), c.shown)
+				return
+			}
+			var messages string
+			for _, f := range failures {
+				messages += f.Message
+			}
+			assert.Contains(t, messages, c.refused)
+		})
+	}
+}
+
+func TestAnAmendmentCannotSwapATrustedKey(t *testing.T) {
+	p := newProject(t)
+	was := p.imprint()
+	p.keygen("other")
+	require.NoError(t, os.Rename(filepath.Join(p.dir, "other.pub"), filepath.Join(p.dir, "controller.pub")))
+	_, failures, err := p.deployment().Amends(was, imprintSecret)
+	require.NoError(t, err)
+	require.Len(t, failures, 1)
+	assert.Contains(t, failures[0].Message, "a key that trust names has changed")
+
+	_, _, err = p.deployment().Amends(was, []byte("another runner's"))
+	assert.ErrorIs(t, err, gate.ErrImprint)
+}
+
+func TestAnImprintShowsThatASecretChangedAndNotTheSecret(t *testing.T) {
+	for _, address := range []string{
+		"postgres://reader:hunter2@db/books", "postgres://db/books?password=hunter2", "postgres://reader:1/hunter2@db/books", "host=db password=hunter2",
+	} {
+		p := newProject(t)
+		p.edit("deployment.yaml", "sqlite: books.db", "postgres: "+address)
+		p.edit("deployment.yaml", "{env: BOOKS_TOKEN}", "hunter3")
+		was := p.imprint()
+		p.edit("deployment.yaml", "hunter2", "hunter4")
+		changes, failures, err := p.deployment().Amends(was, imprintSecret)
+		require.NoError(t, err)
+		assert.Empty(t, failures)
+		require.Len(t, changes, 1)
+		assert.Contains(t, changes[0], "oracles.books.postgres")
+		assert.NotContains(t, string(was)+changes[0], "hunter")
+	}
+}
