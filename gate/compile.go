@@ -91,6 +91,9 @@ func (c *compiler) header() {
 			c.fail(f.At, "%s: only a parameter can be incidental", f.Name)
 		}
 	}
+	if w.MaxDoubts != nil && (w.OnDoubt != "next_item" || *w.MaxDoubts < 1) {
+		c.fail(w.At, "max_doubts is how many unknown writes on_doubt: next_item goes on past; give both, and a number from 1")
+	}
 	if w.AfterHalt != "" && len(w.After) == 0 {
 		c.fail(w.At, "after_halt is about the steps under after, and there are none; remove it")
 	}
@@ -146,6 +149,8 @@ func (c *compiler) noteColumns(n *names, e *Expr) {
 	for _, use := range e.uses() {
 		if surface := n.surfaces[use.Name]; surface != "" && use.Field != "" {
 			c.use(surface, use.Field, e.at)
+		} else if use.Field != "" && !slices.Contains([]string{"item", "params", "run", "response"}, use.Name) {
+			c.workflow.looseColumns = append(c.workflow.looseColumns, use.Field)
 		}
 		if c.repeating && use.Name == "run" && (use.Field == "count" || use.Field == "totals") {
 			c.fail(e.at, "run.%s is of the whole worklist, but with after_halt: repeat each round has only some items; use size(items) or sum(items.map(…))", use.Field)
@@ -154,7 +159,7 @@ func (c *compiler) noteColumns(n *names, e *Expr) {
 }
 
 func (c *compiler) use(surface, column string, at Position) {
-	c.workflow.columns = append(c.workflow.columns, ColumnUse{surface, column, at})
+	c.workflow.columns = append(c.workflow.columns, ColumnUse{Surface: surface, Column: column, At: at})
 }
 
 // values compiles every Expr under root as a single value.

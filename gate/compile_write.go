@@ -68,7 +68,7 @@ func (c *compiler) effect(before, after *names, e *Effect, siblings []string) {
 	c.terms(after, e.Surface(), e.Where)
 	c.terms(after, e.Surface(), e.Has)
 	for _, column := range e.Any {
-		c.use(e.Surface(), column, e.At)
+		c.workflow.columns = append(c.workflow.columns, ColumnUse{Surface: e.Surface(), Column: column, At: e.At, free: true})
 		if slices.ContainsFunc(e.Has, func(t Term) bool { return t.Name == column }) {
 			c.fail(e.At, "%s is in both has and any; keep one", column)
 		}

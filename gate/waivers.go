@@ -3,16 +3,14 @@ package gate
 import (
 	"slices"
 	"strings"
-
-	"cel.dev/cel-go/common/types"
-
-	"github.com/countersign/countersign/gate/internal/expr"
 )
 
 // Waivers say which of an oracle's changes do not stop a run. Reports list them.
 type Waivers struct {
 	Ignore  []string   `yaml:"ignore" doc:"Surfaces and columns that are not watched: sessions, orders.note, *.updated_at."`
-	Foreign *Condition `yaml:"foreign" doc:"Over surface, kind, before and after: holds for a change that someone else made."`
+	Foreign *Condition `yaml:"foreign" doc:"Over surface, kind, before, after, transaction, related and idle: holds for a change that someone else made."`
+	Shared  []string   `yaml:"shared" doc:"Columns that other people may change, even in the run's own records: bills.synced_at."`
+	Protect []string   `yaml:"protect" doc:"Surfaces and columns in which neither foreign nor shared excuses a change: vendors.iban."`
 }
 
 func (o *Oracle) checkWaivers() error {
@@ -22,19 +20,7 @@ func (o *Oracle) checkWaivers() error {
 	if o.Foreign == nil {
 		return nil
 	}
-	return o.Foreign.compile(expr.NewScope().With("surface", types.StringType).With("kind", types.StringType).
-		With("before", expr.RecordType).With("after", expr.RecordType))
-}
-
-// IsForeign reports whether a change is someone else's. Kind is insert, update
-// or delete. A condition that cannot be evaluated excuses nothing.
-func (w Waivers) IsForeign(surface, kind string, before, after Record) bool {
-	if w.Foreign == nil {
-		return false
-	}
-	scope := Scope{}.with("surface", types.String(surface)).with("kind", types.String(kind))
-	holds, err := w.Foreign.Holds(scope.WithRecord("before", before).WithRecord("after", after))
-	return err == nil && holds
+	return o.compileForeign()
 }
 
 // OracleOf returns the oracle of a surface such as db.orders, or nil.
@@ -50,11 +36,24 @@ func (d *Deployment) OracleOf(surface string) *Oracle {
 // column it asks about the whole surface.
 func (d *Deployment) Ignores(surface, column string) bool {
 	o := d.OracleOf(surface)
-	if o == nil {
-		return false
-	}
+	return o != nil && covers(o.Ignore, surface, column)
+}
+
+// Protects reports whether no waiver may excuse a change to a column of a surface.
+func (d *Deployment) Protects(surface, column string) bool {
+	o := d.OracleOf(surface)
+	return o != nil && (covers(o.Protect, surface, column) || covers(o.Protect, surface, ""))
+}
+
+// Shares reports whether the deployment names a column as other people's to change.
+func (d *Deployment) Shares(surface, column string) bool {
+	o := d.OracleOf(surface)
+	return o != nil && column != "" && covers(o.Shared, surface, column) && !d.Protects(surface, column)
+}
+
+func covers(patterns []string, surface, column string) bool {
 	_, name, _ := strings.Cut(surface, ".")
-	return slices.ContainsFunc(o.Ignore, func(pattern string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		if column == "" {
 			return glob(pattern, name)
 		}

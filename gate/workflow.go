@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/countersign/countersign/gate/internal/strictyaml"
@@ -19,6 +20,9 @@ type Workflow struct {
 	Steps       []Step `yaml:"steps,required" doc:"Run once for each item."`
 	After       []Step `yaml:"after" doc:"Run once, after the last item."`
 	OnHalt      string `yaml:"on_halt" enum:"stop,next_item" doc:"What follows an item that halts; stop by default."`
+	// OnDoubt and MaxDoubts give [Workflow.DoubtLimit].
+	OnDoubt   string `yaml:"on_doubt" enum:"stop,next_item" doc:"What follows a write that is unknown, with nothing else changed; stop by default."`
+	MaxDoubts *int   `yaml:"max_doubts" doc:"How many unknown writes on_doubt: next_item goes on past; 3 by default."`
 	// AfterHalt is once, wait or repeat; empty means once.
 	AfterHalt string     `yaml:"after_halt" enum:"once,wait,repeat" doc:"Whether the after steps go ahead once without a halted item, wait for it, or repeat for it."`
 	SameWork  []SameWork `yaml:"same_work" doc:"Revisions of the steps that make no new work of items already verified."`
@@ -30,6 +34,8 @@ type Workflow struct {
 	source    []byte
 	assets    map[string][]byte
 	columns   []ColumnUse
+	// looseColumns are read from records whose surface is not known until the workflow runs.
+	looseColumns []string
 }
 
 // A Step is exactly one of a write, read, choose, for_each and halt.
@@ -183,6 +189,25 @@ type ColumnUse struct {
 	// Column is empty for the surface itself.
 	Column string
 	At     Position
+	// free is set where the column may take any value.
+	free bool
+}
+
+// DoubtLimit returns how many unknown writes a run goes on past.
+func (w *Workflow) DoubtLimit() int {
+	switch {
+	case w.OnDoubt != "next_item":
+		return 0
+	case w.MaxDoubts == nil:
+		return 3
+	}
+	return *w.MaxDoubts
+}
+
+// ReliesOn reports whether the workflow may read, compare or give a column's value.
+func (w *Workflow) ReliesOn(surface, column string) bool {
+	return slices.Contains(w.looseColumns, column) ||
+		slices.ContainsFunc(w.columns, func(u ColumnUse) bool { return u.Surface == surface && u.Column == column && !u.free })
 }
 
 // Columns lists every surface and column that the workflow names, so that a

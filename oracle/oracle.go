@@ -55,6 +55,18 @@ type Touch struct {
 	Key []Term
 	// Transaction names the database transaction, where that is known.
 	Transaction string
+	// Op and Values are what that transaction did to the record, where that is
+	// known. Values is spelled as Find would, and lacks only unchanged columns.
+	// An insert into a surface without a key may have them too.
+	Op     Op
+	Values Record
+}
+
+// An Attributor is a [Feed] that can say something of a change which it missed.
+type Attributor interface {
+	// LastWriter names the transaction that last wrote the record which matches
+	// where, as [Touch] would. It is empty if that is not known.
+	LastWriter(ctx context.Context, surface string, where []Term) (string, error)
 }
 
 // A Warner knows of limits to what it can promise, such as a role that could

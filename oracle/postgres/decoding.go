@@ -1,6 +1,10 @@
 package postgres
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/countersign/countersign/oracle"
+)
 
 // A change is one line of the test_decoding plug-in, such as
 //
@@ -12,6 +16,9 @@ type change struct {
 	tables []string
 	// tuples are the old and new values by column, less those that are null or left out.
 	tuples []map[string]string
+	// nulls names the columns that are null in the last tuple.
+	nulls []string
+	op    oracle.Op
 }
 
 func parseChange(line string) (c change, ok bool) {
@@ -25,10 +32,11 @@ func parseChange(line string) (c change, ok bool) {
 	if action == "TRUNCATE" || rest == "(no-tuple-data)" {
 		return c, ok
 	}
+	c.op = oracle.Op(strings.ToLower(action))
 	values := map[string]string{}
 	for rest = strings.TrimPrefix(rest, "old-key: "); rest != ""; {
 		if after, found := strings.CutPrefix(rest, "new-tuple: "); found {
-			c.tuples, values, rest = append(c.tuples, values), map[string]string{}, after
+			c.tuples, c.nulls, values, rest = append(c.tuples, values), nil, map[string]string{}, after
 		}
 		name, typed, hasName := cutOutsideQuotes(rest, "[")
 		_, valued, hasType := cutOutsideQuotes(typed, "]:")
@@ -37,7 +45,9 @@ func parseChange(line string) (c change, ok bool) {
 		}
 		var value string
 		value, rest, _ = cutOutsideQuotes(valued, " ")
-		if value != "null" && value != "unchanged-toast-datum" {
+		if value == "null" {
+			c.nulls = append(c.nulls, unquote(name, `"`))
+		} else if value != "unchanged-toast-datum" {
 			values[unquote(name, `"`)] = unquote(strings.TrimPrefix(value, "B"), "'")
 		}
 	}

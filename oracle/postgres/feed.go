@@ -29,7 +29,7 @@ const slotWait = 30 * time.Second
 // drops when the session ends, however it ends. It needs no publication.
 //
 // Logical decoding leaves things out, and each is covered here. Old and TOASTed
-// values are not needed, since only keys are taken. Schema changes and rewrites
+// values are not needed, since the caller holds them. Schema changes and rewrites
 // show in the catalog. Unlogged tables are named on every call. Asynchronous
 // commits are flushed first.
 type feed struct {
@@ -237,11 +237,9 @@ func (f *feed) decode(ctx context.Context, c *catalog) ([]oracle.Touch, error) {
 			tables = append(tables, c.byPart[name]...)
 		}
 		for _, t := range tables {
-			keys := t.keysOf(change)
-			if named[t] += len(keys); len(keys) > 0 && named[t] <= maxKeys {
-				for _, key := range keys {
-					touches = append(touches, oracle.Touch{Surface: t.Name, Key: key, Transaction: transaction})
-				}
+			records := t.touchesOf(change, transaction)
+			if named[t] += len(records); len(records) > 0 && named[t] <= maxKeys {
+				touches = append(touches, records...)
 			} else if wholeIn[t] != transaction {
 				wholeIn[t] = transaction
 				touches = append(touches, oracle.Touch{Surface: t.Name, Transaction: transaction})

@@ -46,9 +46,9 @@ type Watched struct {
 
 // A Waiver is something that may change without stopping the run.
 type Waiver struct {
-	// Kind is ignore, foreign, any or generated.
+	// Kind is ignore, foreign, shared, any or generated, or protect for a limit to foreign and shared.
 	Kind string `json:"kind"`
-	// On is the oracle, for ignore and foreign, or else the surface.
+	// On is the oracle, for ignore, foreign, shared and protect, or else the surface.
 	On string `json:"on"`
 	// What is the pattern, expression or column.
 	What string `json:"what"`

@@ -39,6 +39,8 @@ type Recheck struct {
 	// Records counts the records that the run wrote, each of which was read.
 	Records  int       `json:"records"`
 	Findings []Finding `json:"findings"`
+	// Explained holds the records that differ only by what other runs of the store have written.
+	Explained []Finding `json:"explained,omitempty"`
 }
 
 // A Finding is a record that is no longer as the run left it.
@@ -47,4 +49,6 @@ type Finding struct {
 	Step    string `json:"step"`
 	Surface string `json:"surface"`
 	Problem string `json:"problem"`
+	// Run is the other run that last wrote an explained record.
+	Run string `json:"run,omitempty"`
 }

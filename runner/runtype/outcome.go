@@ -40,6 +40,7 @@ const (
 	ByCancel   Cause = "cancel"   // a person, or a doubt about another item
 	ByPlatform Cause = "platform" // a system could not be reached or read
 	ByDoubt    Cause = "doubt"    // a write or a change could not be explained
+	ByWait     Cause = "wait"     // it shares a lock or a record with an item that is in doubt
 )
 
 // A Verdict is what persisted state says of a write.

@@ -28,6 +28,10 @@ type Result struct {
 	// Doubts counts the writes and changes that are in doubt, and Foreign the changes that a rule excused.
 	Doubts  int `json:"doubts"`
 	Foreign int `json:"foreign_changes"`
+	// OtherRuns counts those of Foreign that another run's journal explains, and RuleOnly
+	// those for which no journal, transaction or stamp shows who made them.
+	OtherRuns int `json:"changes_by_other_runs,omitempty"`
+	RuleOnly  int `json:"changes_excused_by_rule_alone,omitempty"`
 	// Decisions counts the approvers' rulings that the outcome rests on.
 	Decisions int `json:"decisions"`
 	Audits    int `json:"audits"`

@@ -20,6 +20,7 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 type Scope struct {
 	names   map[string]*types.Type
 	objects map[string]map[string]*types.Type
+	options []cel.EnvOption
 	env     *cel.Env
 	budget  *budget
 }
@@ -33,7 +34,7 @@ func NewScope() *Scope {
 func (s *Scope) With(name string, t *types.Type) *Scope {
 	names := maps.Clone(s.names)
 	names[name] = t
-	return &Scope{names: names, objects: s.objects, budget: s.budget}
+	return &Scope{names: names, objects: s.objects, options: s.options, budget: s.budget}
 }
 
 // Has reports whether the name is taken.
@@ -61,7 +62,7 @@ func (s *Scope) environment() (*cel.Env, error) {
 	for name, t := range s.names {
 		options = append(options, cel.Variable(name, t))
 	}
-	s.env, err = base.Extend(options...)
+	s.env, err = base.Extend(append(options, s.options...)...)
 	return s.env, err
 }
 

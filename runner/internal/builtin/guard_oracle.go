@@ -8,7 +8,7 @@ import (
 )
 
 // oracle wraps an open oracle. The result is a Feed or a Versioner only if the oracle
-// is one. It is always a Warner and a Tracer, since those can say that they know nothing.
+// is one. It is always a Warner, a Tracer and an Attributor, since those can say that they know nothing.
 func (g *guard) oracle(inner oracle.Oracle) oracle.Oracle {
 	o := guardedOracle{g, inner}
 	feed, isFeed := inner.(oracle.Feed)
@@ -87,6 +87,14 @@ func (o guardedOracle) Sources(ctx context.Context, surface string) (sources []s
 		})
 	}
 	return sources, known, err
+}
+
+func (o guardedOracle) LastWriter(ctx context.Context, surface string, where []oracle.Term) (string, error) {
+	attributor, ok := o.inner.(oracle.Attributor)
+	if !ok {
+		return "", nil
+	}
+	return ask(o.guard, func() (string, error) { return attributor.LastWriter(ctx, surface, where) })
 }
 
 type guardedFeed struct {

@@ -212,7 +212,7 @@ func (s *State) audit(e *Entry) {
 	for _, seq := range a.Removed {
 		s.mark(Mark{s.Writes[seq].Item, s.Writes[seq].Step, Removed})
 	}
-	s.Foreign += a.Foreign
+	s.Foreign, s.OtherRuns, s.RuleOnly = s.Foreign+a.Foreign, s.OtherRuns+a.OtherRuns, s.RuleOnly+a.RuleOnly
 	if e.Kind != Closed && !a.Clean() {
 		s.Closing = nil
 	}

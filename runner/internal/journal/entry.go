@@ -149,6 +149,11 @@ type Opening struct {
 	HasAfter  bool   `json:"has_after,omitempty"`
 	AfterHalt string `json:"after_halt,omitempty"`
 
+	// MaxDoubts is how many unknown writes the run goes on past.
+	MaxDoubts int `json:"max_doubts,omitempty"`
+	// Sources holds a digest of each oracle's address, by which runs know that they watch the same system.
+	Sources map[string]string `json:"sources,omitempty"`
+
 	// Drivers are the custom kinds that the run relies on.
 	Drivers []Driver `json:"drivers,omitempty"`
 
@@ -219,6 +224,11 @@ type Audit struct {
 	// Unexplained counts the changes that this audit was the first to find.
 	Unexplained int `json:"unexplained,omitempty"`
 	Foreign     int `json:"foreign,omitempty"`
+	// OtherRuns and RuleOnly count those of Foreign that another run's journal explains, and that only a rule vouches for.
+	OtherRuns int `json:"other_runs,omitempty"`
+	RuleOnly  int `json:"rule_only,omitempty"`
+	// Stirred lists the unknown writes that the run went on past, and that may have made a pending change.
+	Stirred []int `json:"stirred,omitempty"`
 	// Pending counts the changes that belong to a doubt or to a write in flight.
 	Pending    int  `json:"pending,omitempty"`
 	Unreadable bool `json:"unreadable,omitempty"`

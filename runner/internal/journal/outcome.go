@@ -18,7 +18,7 @@ func (s *State) Result() *Result {
 	r := &Result{
 		Format: Format, Run: o.Run, Workflow: o.Workflow, Profile: o.Profile, Items: []ItemResult{}, Failures: s.Failures, Skipped: o.Done,
 		Writes: len(s.Writes), Doubts: len(s.Open) + len(s.Unexplained), Foreign: s.Foreign, Decisions: len(s.Decisions),
-		Audits: s.Audits.Count, LargestAuditGap: s.Audits.LargestGap, Amendments: len(s.Amendments),
+		Audits: s.Audits.Count, LargestAuditGap: s.Audits.LargestGap, Amendments: len(s.Amendments), OtherRuns: s.OtherRuns, RuleOnly: s.RuleOnly,
 	}
 	for _, w := range s.Writes {
 		if w.Done() {

@@ -28,6 +28,7 @@ const (
 	ByCancel               = runtype.ByCancel
 	ByPlatform             = runtype.ByPlatform
 	ByDoubt                = runtype.ByDoubt
+	ByWait                 = runtype.ByWait
 	Confirmed              = runtype.Confirmed
 	Absent                 = runtype.Absent
 	Unknown                = runtype.Unknown

@@ -31,7 +31,8 @@ type State struct {
 	// Unexplained holds the changes that no decision has accepted.
 	Unexplained []Unexplained
 	Decisions   []*Decision
-	Foreign     int
+	// Foreign, OtherRuns and RuleOnly sum up those of the audits.
+	Foreign, OtherRuns, RuleOnly int
 
 	Amendments []*Amendment
 	Enactments []Enactment

@@ -77,6 +77,8 @@ type Change struct {
 	After  oracle.Record `json:"after,omitempty"`
 	Schema *SchemaChange `json:"schema,omitempty"`
 	Lapse  *Lapse        `json:"lapse,omitempty"`
+	// Excuse is set on a change in [Values.Foreign].
+	Excuse *Excuse `json:"excuse,omitempty"`
 }
 
 // A Lapse is a declared effect that no longer holds, in a place that is not

@@ -52,6 +52,8 @@ func (sys *Systems) Waivers() (waivers []journal.Waiver) {
 		if add("ignore", o.Name, "", o.Ignore...); o.Foreign != nil {
 			add("foreign", o.Name, "", o.Foreign.String())
 		}
+		add("shared", o.Name, "", o.Shared...)
+		add("protect", o.Name, "", o.Protect...)
 	}
 	for step := range sys.Workflow.AllSteps() {
 		for _, e := range step.Effects {
