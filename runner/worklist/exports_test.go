@@ -87,6 +87,14 @@ func TestEncodings(t *testing.T) {
 	})
 }
 
+func TestHiddenCharactersAreKeptAndShown(t *testing.T) {
+	const want = "column memo has no-break spaces, invisible spaces or accents stored apart from their letters in row 2"
+	checkExports(t, map[string]export{
+		"space":  {items: withMemo, content: "id,amount,memo\nA,1,a\u00a0b\n", want: "A|1.00|a\u00a0b", warning: want},
+		"accent": {items: withMemo, content: "id,amount,memo\nA,1,Zoe\u0308\n", want: "A|1.00|Zoe\u0308", warning: want},
+	})
+}
+
 func TestColumnsByPosition(t *testing.T) {
 	const (
 		numbered = "key: [payee], fields: {date: {type: date, column: 1}, payee: {type: text, column: 2}, amount: {type: decimal, column: 3}}"
@@ -153,6 +161,7 @@ func TestRowsOfOddWidth(t *testing.T) {
 		"split among short":      {items: idAmount, content: "id,amount,a\nA1,5.00\nA2,1,200.00\n", refusal: "row 3"},
 		"a note":                 {items: "key: [id], fields: {id: text}", content: "id,name\nA,x\nEnd of list\n", refusal: "row 3"},
 		"all trailing":           {items: withDate, content: "id,date,amount\nA1,2026-03-02,5.00,\n", want: "A1|5.00|2026-03-02"},
+		"all slipped":            {items: withMemo, content: "id,amount,memo,note\nA1,1,200.00,x,\nA2,5,Acme, Inc.,\n", refusal: "row 2: it has 5"},
 		"some trailing":          {items: withMemo, content: "id;amount;memo\nA1;5,00;x;;\nA2;6,00;y\n", want: "A1|5.00|x / A2|6.00|y"},
 		"text slipped":           {items: withMemo, content: "id,amount,memo,note\nA1,5,Acme, Inc.,\nA2,6,y,\n", refusal: "row 2: it has 5"},
 		"amounts slipped":        {items: idAmount, content: "id;to;net;amount;note\nA1;a;b;4;5;\nA2;c;6;7;\n", refusal: "row 2: it has 6"},

@@ -100,7 +100,7 @@ func (s *shape) merelyShort(row table.Row) bool {
 func (s *shape) slipped(row table.Row) bool {
 	n := len(row.Cells)
 	switch {
-	case s.file.ByPosition && s.evenlySplit && s.format.Delimiter == "" && s.splitsAmountFromUnused(row):
+	case s.file.ByPosition && s.evenlySplit && s.format.Delimiter == "" && s.splitsAmount(row):
 		return true
 	case n <= s.width:
 		return (s.ragged || filledFrom(row, s.named)) && s.splitsNumber(row)
@@ -108,7 +108,7 @@ func (s *shape) slipped(row table.Row) bool {
 		return true
 	case s.even:
 		// The export ends every row with a delimiter, unless every row has slipped.
-		return s.evenlySplit
+		return s.evenlySplit || s.splitsAmount(row)
 	}
 	anchor := s.anchor(row)
 	if anchor < 0 || s.splitsNumber(row) {
@@ -151,10 +151,10 @@ func (s *shape) splitsNumber(row table.Row) bool {
 	return false
 }
 
-// splitsAmountFromUnused spots decimal commas in a comma-separated file that has no header to give its width.
-func (s *shape) splitsAmountFromUnused(row table.Row) bool {
+// splitsAmount is splitsNumber for a declared amount whose second half no other number or date would claim.
+func (s *shape) splitsAmount(row table.Row) bool {
 	for i, t := range s.used {
-		if t == gate.Decimal && s.used[i+1] == "" && s.joins(row, i) {
+		if t == gate.Decimal && !isTyped(s.used[i+1]) && s.joins(row, i) {
 			return true
 		}
 	}

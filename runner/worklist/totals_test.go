@@ -83,3 +83,19 @@ func TestOrdinaryWorklistsAreNotTakenForTotals(t *testing.T) {
 	assert.Zero(t, refused)
 	assert.LessOrEqual(t, warned, files/20)
 }
+
+// BenchmarkBankExport reads the most rows allowed, with all the signs that the search for totals must weigh.
+func BenchmarkBankExport(b *testing.B) {
+	spec, err := specOf("key: [id], fields: {id: text, date: date, amount: decimal, payee: text}")
+	require.NoError(b, err)
+	random, data := rand.New(rand.NewPCG(1, 2)), []byte("id;date;amount;payee;memo\n")
+	for i := range 250_000 {
+		data = fmt.Appendf(data, "T-%d;%02d.03.2026;%d,%02d;Paper Mill Ltd;%s\n",
+			i, 1+i%28, random.IntN(2000)-1000, i%100, []string{"", "Balance of invoice 7", "Rent"}[random.IntN(3)])
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := worklist.Parse("export.csv", data, spec)
+		require.NoError(b, err)
+	}
+}

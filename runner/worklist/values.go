@@ -273,3 +273,20 @@ func boolean(text string) string {
 	}
 	return text
 }
+
+// warnOfHiddenCharacters points to text that looks like what one would type, and is not equal to it.
+// It is kept as it is, since the target system may store it so.
+func (r *reader) warnOfHiddenCharacters(records []record) {
+	for position, field := range r.spec.Fields {
+		var places []string
+		for i := 0; field.Type == gate.Text && i < len(records); i++ {
+			if text := trim(records[i].cells[position].Text); strings.ContainsAny(text, "\u00a0\u200b\ufeff") || table.Compose(text) != text {
+				places = append(places, records[i].place())
+			}
+		}
+		if places != nil {
+			r.warn("column " + header(field) + " has no-break spaces, invisible spaces or accents stored apart from their letters in " +
+				some(places) + "; they are kept, so retype the text if the target system has the plain form")
+		}
+	}
+}

@@ -94,6 +94,7 @@ func (r *reader) read(records []record) []gate.Row {
 	rows := r.convert(r.spec.Fields, records)
 	r.countOccurrences(records, rows)
 	r.checkTotals(records, rows)
+	r.warnOfHiddenCharacters(records)
 	return rows
 }
 
