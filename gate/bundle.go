@@ -130,6 +130,7 @@ var ErrSeal = errors.New("the bundle's seal is broken")
 // OpenBundle checks a bundle's seal and compiles its workflow. Identities are
 // needed only for an encrypted bundle.
 func OpenBundle(file []byte, identities ...age.Identity) (*Bundle, error) {
+	file = attest.Restore(file)
 	sealed := file
 	if agefile.Is(file) {
 		if len(identities) == 0 {

@@ -8,6 +8,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign/countersign/internal/agefile"
+	"github.com/countersign/countersign/internal/attest"
 )
 
 const requestKind = "countersign-request/v1"
@@ -51,7 +52,7 @@ func OpenRequest(data []byte, identities ...age.Identity) (r Request, err error)
 		}
 	}
 	var file requestFile
-	if json.Unmarshal(data, &file) != nil || file.Kind != requestKind {
+	if json.Unmarshal(attest.Restore(data), &file) != nil || file.Kind != requestKind {
 		return r, fmt.Errorf("it is not a %s file; make one with countersign request", requestKind)
 	}
 	r = Request{Sealer: file.Sealer, Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store, Warnings: file.Warnings}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/internal/durable"
 	"github.com/countersign/countersign/runner"
 )
@@ -84,7 +85,7 @@ func (a *app) decideCommand() *cobra.Command {
 				return err
 			}
 			var doubts runner.Doubts
-			if data, err := os.ReadFile(args[0]); err != nil || json.Unmarshal(data, &doubts) != nil || doubts.Head == "" {
+			if data, err := os.ReadFile(args[0]); err != nil || json.Unmarshal(attest.Restore(data), &doubts) != nil || doubts.Head == "" {
 				return fmt.Errorf("%s is not a list of doubts; write one with countersign reconcile --json", args[0])
 			}
 			decision, err := r.sign(&doubts)

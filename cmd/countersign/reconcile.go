@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -54,7 +55,7 @@ func decisionFor(ctx context.Context, run *runner.Runner, id string, r *ruling, 
 		if err != nil {
 			err = fmt.Errorf("%w; give the file that countersign decide wrote", err)
 		}
-		return decision, nil, err
+		return attest.Restore(decision), nil, err
 	}
 	if err := r.check(); err != nil {
 		return nil, nil, err
