@@ -1,6 +1,9 @@
 package intake
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Paths give the name in CII D16B and later, then that in ZUGFeRD 1.
 const ciiHeader = "ExchangedDocument|HeaderExchangedDocument"
@@ -14,13 +17,16 @@ func (x *xmlInvoice) readCII(root *element) {
 	x.item = Item{
 		InvoiceID: header.text("ID"),
 		IssueDate: x.date("issue date", header.text("IssueDateTime/DateTimeString|DateTime", "IssueDateTime")),
-		DueDate:   x.date("due date", settlement.text("SpecifiedTradePaymentTerms/DueDateDateTime/DateTimeString|DateTime", "SpecifiedTradePaymentTerms/DueDateDateTime")),
 		Currency:  settlement.text("InvoiceCurrencyCode"),
-		IBAN:      compactIBAN(settlement.text("SpecifiedTradeSettlementPaymentMeans/PayeePartyCreditorFinancialAccount/IBANID")),
 		Vendor:    agreement.text("SellerTradeParty/Name"),
 		PONumber:  agreement.text("BuyerOrderReferencedDocument/IssuerAssignedID|ID"),
 	}
 	x.classify(header.text("TypeCode"), settlement.text("SpecifiedTradeSettlementPaymentMeans/TypeCode"))
+	// ZUGFeRD 1 gives most documents the type 380, and tells them apart by name.
+	if kind, _ := otherTitle(header.text("Name")); kind != "" {
+		x.other = kind
+	}
+	x.readCIIPayment(settlement)
 
 	sums := settlement.first("SpecifiedTradeSettlementHeaderMonetarySummation|SpecifiedTradeSettlementMonetarySummation")
 	x.totals = totals{
@@ -31,7 +37,7 @@ func (x *xmlInvoice) readCII(root *element) {
 	x.totals.tax = x.ciiTax(sums.all("TaxTotalAmount"))
 	profile := root.text("ExchangedDocumentContext|SpecifiedExchangedDocumentContext/GuidelineSpecifiedDocumentContextParameter/ID")
 	profile = strings.ToLower(profile)
-	x.totals.lenient = strings.Contains(profile, "extended") || root.name != "CrossIndustryInvoice"
+	x.totals.zugferd1, x.totals.extended = root.name != "CrossIndustryInvoice", strings.Contains(profile, "extended")
 	x.totals.hidesPrepaid = strings.Contains(profile, "minimum")
 
 	for _, line := range trade.all("IncludedSupplyChainTradeLineItem") {
@@ -55,6 +61,31 @@ func (x *xmlInvoice) readCII(root *element) {
 			basis: x.amount(tax, "BasisAmount"), percent: x.amount(tax, "RateApplicablePercent|ApplicablePercent"), tax: x.amount(tax, "CalculatedAmount"),
 		})
 	}
+}
+
+func (x *xmlInvoice) readCIIPayment(settlement *element) {
+	var accounts []account
+	for _, means := range settlement.all("SpecifiedTradeSettlementPaymentMeans") {
+		accounts = append(accounts, account{
+			means.text("PayeePartyCreditorFinancialAccount/IBANID", "PayeePartyCreditorFinancialAccount/ProprietaryID"),
+			means.text("PayeeSpecifiedCreditorFinancialInstitution/BICID|GermanBankleitzahlID"),
+		})
+	}
+	x.pay(accounts, settlement.text("PayeeTradeParty/Name"), settlement.text("PaymentReference"))
+
+	var terms []term
+	for _, e := range settlement.all("SpecifiedTradePaymentTerms") {
+		t := term{due: x.date("due date", e.text("DueDateDateTime/DateTimeString|DateTime", "DueDateDateTime")), description: e.text("Description")}
+		if discount := e.first("ApplicableTradePaymentDiscountTerms"); discount != nil {
+			// A fault in the discount is no reason to reject the invoice.
+			var lax xmlInvoice
+			percent, days := lax.amount(discount, "CalculationPercent"), lax.amount(discount, "BasisPeriodMeasure")
+			from := lax.date("", discount.text("BasisDateTime/DateTimeString|DateTime"))
+			t.discounted, t.discountEnds = !percent.stated || !percent.IsZero(), addDays(cmp.Or(from, x.item.IssueDate), days)
+		}
+		terms = append(terms, t)
+	}
+	x.item.DueDate = dueDate(terms, x.item.IssueDate)
 }
 
 // ciiTax skips the tax total that is repeated in the seller's accounting currency.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign/countersign/internal/statement"
 	"github.com/countersign/countersign/internal/table"
 	"github.com/countersign/countersign/runner/intake/internal/pdf"
 )
@@ -16,6 +17,12 @@ import (
 var errScan = errors.New("it is a scan or a picture, with no text to read; enter it yourself, or ask the vendor for an electronic invoice")
 
 func readInvoice(data []byte, templates []*Template) (Item, error) {
+	if err := unsupportedFile(data); err != nil {
+		return Item{}, err
+	}
+	if !pdf.Is(data) && statement.Is(data) {
+		return Item{}, errStatement
+	}
 	if isXML(data) {
 		return readXML(data)
 	}

@@ -1,5 +1,6 @@
 // Package intake turns mail and documents into a worklist of invoices. Every
-// document becomes exactly one item or one reject.
+// document becomes exactly one item or one reject, except that a mail's PDF and
+// XML of the same invoice are one document.
 package intake
 
 import (

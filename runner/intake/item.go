@@ -25,7 +25,7 @@ type Item struct {
 	Kind      string
 	IssueDate string
 	Currency  string
-	// Total includes Tax. AmountDue is what is left after prepayments and rounding.
+	// Total includes Tax. AmountDue is what is left after prepayments, withheld tax and rounding.
 	Total     string
 	Tax       string
 	AmountDue string
@@ -38,7 +38,8 @@ type Item struct {
 	Source string
 	// MailFrom is the address that the outermost mail claims to be from.
 	MailFrom string
-	// Extra holds a template's own fields, and an XML invoice's type_code and payment_means.
+	// Extra holds a template's own fields. Of an XML invoice it holds type_code and
+	// payment_means, and those of payee, bank, payment_reference and withheld that it states.
 	Extra map[string]string
 }
 
@@ -52,7 +53,7 @@ func (i *Item) standardFields() map[string]*string {
 
 // Fields returns every value, under its name in a worklist.
 func (i Item) Fields() map[string]string {
-	fields := map[string]string{}
+	fields := map[string]string{"payee": "", "bank": "", "payment_reference": "", "withheld": ""}
 	maps.Copy(fields, i.Extra)
 	for name, value := range i.standardFields() {
 		fields[name] = *value

@@ -58,7 +58,9 @@ func (r *reader) mail(at origin, data []byte) {
 		if from, _ := h.AddressList("From"); len(from) > 0 && at.depth == 0 {
 			at.sender = from[0].Address
 		}
-		err = r.part(at, h.Header, body, map[string]int{})
+		found := &attachments{names: map[string]int{}}
+		err = r.part(at, h.Header, body, found)
+		r.dropTwins(found)
 	}
 	switch {
 	case err != nil:
@@ -68,8 +70,8 @@ func (r *reader) mail(at origin, data []byte) {
 	}
 }
 
-// part reads one MIME part. names counts the mail's attachments by name.
-func (r *reader) part(at origin, h message.Header, body io.Reader, names map[string]int) error {
+// part reads one MIME part.
+func (r *reader) part(at origin, h message.Header, body io.Reader, found *attachments) error {
 	if r.parts, at.depth = r.parts+1, at.depth+1; r.parts > maxMailParts || at.depth > maxMailDepth {
 		return fmt.Errorf("it passes the limit of %d parts or %d levels of nesting", maxMailParts, maxMailDepth)
 	}
@@ -81,7 +83,7 @@ func (r *reader) part(at origin, h message.Header, body io.Reader, names map[str
 				return nil
 			}
 			if err == nil {
-				err = r.part(at, message.Header{Header: part.Header}, part, names)
+				err = r.part(at, message.Header{Header: part.Header}, part, found)
 			}
 			if err != nil {
 				return err
@@ -98,14 +100,21 @@ func (r *reader) part(at origin, h message.Header, body io.Reader, names map[str
 		return nil
 	}
 	name = cmp.Or(strings.ToValidUTF8(name, "?"), "unnamed")
-	if names[name]++; names[name] > 1 {
-		name = fmt.Sprintf("%s (%d)", name, names[name])
+	if found.names[name]++; found.names[name] > 1 {
+		name = fmt.Sprintf("%s (%d)", name, found.names[name])
 	}
 	at.source += "#" + name
 	if undecodable != nil {
 		r.reject(at, fmt.Errorf("the attachment cannot be decoded (%w); ask the sender for it again", undecodable))
-	} else {
-		r.document(at, data)
+		return nil
+	}
+	position := len(r.Items)
+	switch r.document(at, data); {
+	case len(r.Items) == position, isMail(data):
+	case isXML(data):
+		found.xmls = append(found.xmls, position)
+	default:
+		found.pdfs = append(found.pdfs, position)
 	}
 	return nil
 }

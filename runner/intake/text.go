@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -16,10 +15,6 @@ import (
 )
 
 const inexact = "cannot be read exactly, because its font does not say which characters it shows or other text overlaps it; enter the invoice yourself"
-
-// creditTitle matches [searchable] text.
-var creditTitle = regexp.MustCompile(`^((tax)?credit(note|memo)|gutschrift|stornorechnung|rechnungskorrektur|(factured['’])?avoir|` +
-	`notedecrédit|[ck]reditnota|notadecrédito|notadicredito)((no\.?|nr\.?|n°|number)?[:#]*\pL{0,4}[-/.]?\d[\d\pL/.-]{0,20})?$`)
 
 // readText reads a PDF's text through the template that matches it.
 func readText(lines []pdf.Line, templates []*Template) (Item, error) {
@@ -55,6 +50,9 @@ type textInvoice struct {
 }
 
 func (t *Template) read(lines []pdf.Line) (Item, error) {
+	if err := t.checkTitle(lines); err != nil {
+		return Item{}, err
+	}
 	in := textInvoice{Template: t, numbers: t.format.Numbers(), dates: t.format.Dates()}
 	candidates := make([][]string, len(t.fields))
 	for i, f := range t.fields {
@@ -81,13 +79,14 @@ func (t *Template) read(lines []pdf.Line) (Item, error) {
 	amounts := map[string]*amount{
 		"net": &sums.net, "tax": &sums.tax, "total": &sums.total, "amount_due": &sums.due,
 		"allowances": &sums.allowances, "charges": &sums.charges, "prepaid": &sums.prepaid, "rounding": &sums.rounding,
+		"withheld": &sums.withheld,
 	}
 	for i, f := range t.fields {
 		value, err := in.value(f, candidates[i])
 		if err != nil {
 			return Item{}, fmt.Errorf("%s: %w", f.Name, err)
 		}
-		if into := amounts[f.Name]; into != nil && value != "" {
+		if into := amounts[f.Name]; into != nil && value != "" && f.Type == gate.Decimal {
 			*into = stated(decimal.RequireFromString(value))
 		}
 		if into := standard[f.Name]; into != nil {
@@ -105,14 +104,14 @@ func (t *Template) read(lines []pdf.Line) (Item, error) {
 	}
 	// Pages show what is deducted with a minus sign or without.
 	sums.allowances.Decimal, sums.prepaid.Decimal = sums.allowances.Abs(), sums.prepaid.Abs()
-	if err := in.settle(&item, lines); err != nil {
+	if err := in.settle(&item); err != nil {
 		return Item{}, err
 	}
 	return sums.complete(item)
 }
 
 // settle checks what only the whole document shows.
-func (in *textInvoice) settle(item *Item, lines []pdf.Line) error {
+func (in *textInvoice) settle(item *Item) error {
 	if item.Currency == "€" {
 		item.Currency = "EUR"
 	}
@@ -122,21 +121,31 @@ func (in *textInvoice) settle(item *Item, lines []pdf.Line) error {
 		}
 	}
 	if item.IBAN = compactIBAN(item.IBAN); item.IBAN != "" && !ibanShape.MatchString(item.IBAN) {
-		return fmt.Errorf("iban: %s is not an IBAN; give the field a pattern that takes only the IBAN", table.Quote(item.IBAN))
-	}
-	titled := func(p pdf.Phrase) bool { return creditTitle.MatchString(searchable(p.Text)) }
-	if !in.has("kind") && slices.ContainsFunc(lines, func(l pdf.Line) bool { return slices.ContainsFunc(l, titled) }) {
-		return errors.New("the page calls itself a credit note; give credit notes a template of their own, with the field kind: {value: credit_note}")
+		return fmt.Errorf("iban: %s is not an IBAN; give the field a pattern that takes only the IBAN, "+
+			"or read another kind of account under a name of your own", table.Quote(item.IBAN))
 	}
 	return nil
 }
 
 func (in *textInvoice) readings(kind gate.Type, text string) (r table.Readings, n *table.Notation, sign string) {
 	if kind == gate.Date {
-		return table.ReadDate(text, in.format.DateOrder), &in.dates, ""
+		return readDate(text, in.format.DateOrder), &in.dates, ""
 	}
 	r, sign = table.ReadNumber(text)
 	return r, &in.numbers, sign
+}
+
+var (
+	spacedComma     = regexp.MustCompile(` ?, ?`)
+	spacedSeparator = regexp.MustCompile(` ?([/-]) ?| (\.)`)
+)
+
+// readDate allows for the gaps of a page, where each part of a date may be set by itself.
+func readDate(text, order string) table.Readings {
+	if r := table.ReadDate(text, order); r.Valid() {
+		return r
+	}
+	return table.ReadDate(spacedSeparator.ReplaceAllString(spacedComma.ReplaceAllString(text, ", "), "$1$2"), order)
 }
 
 func (in *textInvoice) observe(kind gate.Type, texts []string) {
@@ -181,6 +190,12 @@ func (in *textInvoice) plain(kind gate.Type, text string) (string, error) {
 		return text, nil
 	}
 	r, notation, sign := in.readings(kind, text)
+	needsOrder := func(order string) bool {
+		return kind == gate.Date && in.format.DateOrder == "" && readDate(text, order).Valid()
+	}
+	if !r.Valid() && (needsOrder("dmy") || needsOrder("ymd")) {
+		return "", fmt.Errorf("%s could have its year at either end; set the template's date_order to dmy, mdy or ymd", table.Quote(text))
+	}
 	if !r.Valid() {
 		return "", fmt.Errorf("%s is not a %s; make the label more exact, or give the field a pattern", table.Quote(text), kind)
 	}

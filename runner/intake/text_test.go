@@ -68,7 +68,7 @@ func template(t testing.TB, oldNew ...string) *Template {
 
 func TestTextPDF(t *testing.T) {
 	want := Item{
-		InvoiceID: "HT-0042", Kind: Invoice, IssueDate: "2026-04-13", Currency: "EUR", Total: "1469.06", Tax: "234.56", AmountDue: "1469.06",
+		InvoiceID: "HT-0042", Kind: Invoice, IssueDate: "2026-04-13", Currency: "EUR", Total: "1469.06", Tax: "234.56",
 		IBAN: "DE89370400440532013000", Vendor: "Harbour Tools Ltd", PONumber: "Ö-7",
 		Extra: map[string]string{"net": "1234.50", "discount_percent": "2.50"},
 	}

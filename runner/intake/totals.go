@@ -38,13 +38,18 @@ type totals struct {
 	lines, allowances, charges, net, tax, total, prepaid, rounding, due amount
 
 	eachLine, eachAllowance, eachCharge amount
-	lineCount                           int64
+	eachAllowanceUnsigned               amount
+	lineCount, adjustmentCount          int64
 	taxes                               []taxGroup
 	// thirdParty is collected for others, on top of the total.
 	thirdParty amount
+	// withheld is tax that the buyer pays to the state, and not to the vendor.
+	withheld amount
 
-	// lenient allows a cent of rounding a line, as the EXTENDED profile and ZUGFeRD 1 do.
-	lenient bool
+	// exhaustive is set for XML, where what is not stated is nil. A template may simply not read it.
+	exhaustive bool
+	// The EXTENDED profile and ZUGFeRD 1 allow a cent of rounding a line.
+	extended, zugferd1 bool
 	// hidesPrepaid is set by the MINIMUM profile, which has no place for prepayments.
 	hidesPrepaid bool
 }
@@ -56,12 +61,55 @@ func (t totals) complete(item Item) (Item, error) {
 	if !t.total.stated {
 		return Item{}, errors.New("the invoice states no total with tax; ask the vendor for a corrected one")
 	}
-	if err := t.check(); err != nil {
+	if err := t.check(); err != nil && (!t.zugferd1 || t.withAllowancesDeducted().check() != nil) {
 		return Item{}, fmt.Errorf("the totals don't add up: %w; ask the vendor for a corrected invoice", err)
 	}
-	item.Total, item.Tax = money(t.total.Decimal), money(t.tax.or(t.eachTax()).Decimal)
-	item.AmountDue = money(t.due.or(t.total.minus(t.prepaid).plus(t.rounding)).Decimal)
+	item.Total = money(t.total.Decimal)
+	if tax := t.tax.or(t.eachTax()); tax.stated || t.exhaustive {
+		item.Tax = money(tax.Decimal)
+	}
+	if t.due.stated || t.exhaustive || t.prepaid.stated {
+		due := t.total.minus(t.prepaid).plus(t.rounding)
+		if !t.totalIsAfterWithholding() {
+			due = due.minus(t.deducted(t.withheld))
+		}
+		item.AmountDue = money(t.due.or(due).Decimal)
+	}
 	return item, item.check()
+}
+
+// deducted gives an amount that is written with either sign the sign of the total, so that subtracting it lessens the total.
+func (t totals) deducted(a amount) amount {
+	if t.total.IsNegative() {
+		return amount{a.Abs().Neg(), a.stated}
+	}
+	return amount{a.Abs(), a.stated}
+}
+
+// withAllowancesDeducted is for ZUGFeRD 1, whose writers give allowances either sign.
+func (t totals) withAllowancesDeducted() totals {
+	t.allowances, t.eachAllowance = t.deducted(t.allowances), t.deducted(t.eachAllowanceUnsigned)
+	return t
+}
+
+// computed returns the net total and the total as their parts give them.
+func (t totals) computed() (net, total amount) {
+	if lines := t.lines.or(t.eachLine); lines.stated {
+		net = lines.minus(t.allowances.or(t.eachAllowance)).plus(t.charges.or(t.eachCharge))
+	}
+	if basis := t.net.or(net); basis.stated {
+		total = basis.plus(t.tax.or(t.eachTax()))
+	}
+	return net, total
+}
+
+// exact allows for parts that have more places than their sum, which is then rounded.
+var exact = decimal.New(5, -3)
+
+// totalIsAfterWithholding reports whether withheld tax is taken from the total itself, as in Spain, and not from the amount due.
+func (t totals) totalIsAfterWithholding() bool {
+	_, total := t.computed()
+	return total.stated && !t.withheld.IsZero() && total.minus(t.deducted(t.withheld)).agrees(t.total, exact)
 }
 
 func (t totals) eachTax() (sum amount) {
@@ -73,29 +121,25 @@ func (t totals) eachTax() (sum amount) {
 
 // check applies the rules BR-CO-10 to BR-CO-17 of EN 16931.
 func (t totals) check() error {
-	// Parts may have more places than their sum, which is then rounded.
-	exact := decimal.New(5, -3)
 	perLine := decimal.New(t.lineCount, -2)
-	summed := exact
-	if t.lenient {
-		summed = decimal.Max(exact, perLine)
+	summed, grand := exact, exact
+	if t.extended || t.zugferd1 {
+		summed = decimal.Max(exact, decimal.New(t.lineCount+t.adjustmentCount, -2))
 	}
-	var net amount
-	if lines := t.lines.or(t.eachLine); lines.stated {
-		net = lines.minus(t.allowances.or(t.eachAllowance)).plus(t.charges.or(t.eachCharge))
+	if t.extended {
+		grand = summed // BR-FXEXT-CO-15
 	}
-	var total amount
-	if basis := t.net.or(net); basis.stated {
-		total = basis.plus(t.tax.or(t.eachTax()))
-	}
+	net, total := t.computed()
 	due := t.total.minus(t.prepaid).plus(t.rounding)
 	switch {
 	case !total.agrees(t.total, exact) && total.plus(t.rounding).agrees(t.total, exact):
 		// Older profiles round the total itself, and not the amount due.
 		total, due = t.total, t.total.minus(t.prepaid)
+	case t.totalIsAfterWithholding():
+		total = t.total
 	case t.hidesPrepaid:
 		due = amount{}
-	case due.plus(t.thirdParty).agrees(t.due, exact):
+	case due.plus(t.thirdParty).agrees(t.due, exact), due.minus(t.deducted(t.withheld)).agrees(t.due, exact):
 		due = t.due
 	}
 	for _, c := range []struct {
@@ -108,7 +152,7 @@ func (t totals) check() error {
 		{"the charges come to", "their total", t.eachCharge, t.charges, summed},
 		{"the lines, with allowances and charges, come to", "the net total", net, t.net, summed},
 		{"the tax at each rate comes to", "the tax", t.eachTax(), t.tax, exact},
-		{"net and tax come to", "the total", total, t.total, exact},
+		{"net and tax come to", "the total", total, t.total, grand},
 		{"the total, after prepayments and rounding, comes to", "the amount due", due, t.due, exact},
 	} {
 		if !c.computed.agrees(c.stated, c.slack) {

@@ -7,7 +7,6 @@ func (x *xmlInvoice) readUBL(root *element) {
 	x.item = Item{
 		InvoiceID: root.text("ID"),
 		IssueDate: x.date("issue date", root.text("IssueDate")),
-		DueDate:   x.date("due date", root.text("DueDate", "PaymentMeans/PaymentDueDate", "PaymentTerms/PaymentDueDate")),
 		Currency:  root.text("DocumentCurrencyCode"),
 		Vendor:    root.first("AccountingSupplierParty/Party").text("PartyLegalEntity/RegistrationName", "PartyName/Name"),
 		PONumber:  root.text("OrderReference/ID"),
@@ -20,15 +19,11 @@ func (x *xmlInvoice) readUBL(root *element) {
 	if x.item.PONumber == "NA" && root.text("OrderReference/SalesOrderID") != "" {
 		x.item.PONumber = ""
 	}
-	for _, account := range root.all("PaymentMeans/PayeeFinancialAccount/ID") {
-		if iban := compactIBAN(account.text()); x.item.IBAN == "" && ibanShape.MatchString(iban) {
-			x.item.IBAN = iban
-		}
-	}
 	x.classify(root.text("InvoiceTypeCode|CreditNoteTypeCode"), root.text("PaymentMeans/PaymentMeansCode"))
 	if strings.HasSuffix(root.name, "CreditNote") {
 		x.item.Kind = CreditNote
 	}
+	x.readUBLPayment(root)
 
 	x.totals = totals{
 		lines: x.amount(sums, "LineExtensionAmount"), allowances: x.amount(sums, "AllowanceTotalAmount"), charges: x.amount(sums, "ChargeTotalAmount"),
@@ -44,7 +39,37 @@ func (x *xmlInvoice) readUBL(root *element) {
 	for _, payment := range root.all("PrepaidPayment") {
 		x.totals.thirdParty = x.totals.thirdParty.plus(x.amount(payment, "PaidAmount"))
 	}
+	for _, withheld := range root.all("WithholdingTaxTotal/TaxAmount") {
+		if x.inCurrency(withheld) {
+			x.totals.withheld = x.totals.withheld.plus(x.number(withheld))
+		}
+	}
 	x.readUBLTax(root)
+}
+
+func (x *xmlInvoice) readUBLPayment(root *element) {
+	var accounts []account
+	for _, e := range root.all("PaymentMeans/PayeeFinancialAccount") {
+		accounts = append(accounts, account{e.text("ID"), e.text("FinancialInstitutionBranch/ID", "FinancialInstitutionBranch/FinancialInstitution/ID")})
+	}
+	payee := root.first("PayeeParty").text("PartyName/Name", "PartyLegalEntity/RegistrationName")
+	x.pay(accounts, payee, root.text("PaymentMeans/PaymentID", "PaymentMeans/InstructionID"))
+
+	if x.item.DueDate = x.date("due date", root.text("DueDate", "PaymentMeans/PaymentDueDate")); x.item.DueDate != "" {
+		return
+	}
+	var terms []term
+	for _, e := range root.all("PaymentTerms") {
+		// A fault in the discount is no reason to reject the invoice.
+		var lax xmlInvoice
+		lax.item.Currency = x.item.Currency
+		terms = append(terms, term{
+			due: x.date("due date", e.text("PaymentDueDate")), description: e.text("Note"),
+			discounted:   !lax.amount(e, "SettlementDiscountPercent").IsZero() || !lax.amount(e, "SettlementDiscountAmount").IsZero(),
+			discountEnds: lax.date("", e.text("SettlementPeriod/EndDate")),
+		})
+	}
+	x.item.DueDate = dueDate(terms, x.item.IssueDate)
 }
 
 // readUBLTax skips a total without a breakdown if there is one with: that is

@@ -157,11 +157,18 @@ func readXML(data []byte) (Item, error) {
 	case slices.Contains([]string{"Invoice", "CreditNote", "SelfBilledInvoice", "SelfBilledCreditNote"}, root.name) && root.first("AccountingSupplierParty") != nil:
 		x.readUBL(root)
 	default:
-		return Item{}, fmt.Errorf("it is %w, but XML of the kind %s; enter it yourself if it is one", errNotInvoice, table.Quote(root.name))
+		return Item{}, unsupportedXML(root.name)
+	}
+	if x.other != "" {
+		return Item{}, fmt.Errorf("it is %s, and no invoice to pay; ask the vendor for the invoice", x.other)
 	}
 	if x.err != nil {
 		return Item{}, fmt.Errorf("%w; ask the vendor for a corrected invoice", x.err)
 	}
+	if x.totals.withheld.stated {
+		x.note("withheld", money(x.totals.withheld.Decimal))
+	}
+	x.totals.exhaustive = true
 	return x.totals.complete(x.item)
 }
 
@@ -169,7 +176,9 @@ func readXML(data []byte) (Item, error) {
 type xmlInvoice struct {
 	item   Item
 	totals totals
-	err    error
+	// other is what the document is, if it is neither an invoice nor a credit note.
+	other string
+	err   error
 }
 
 func (x *xmlInvoice) fail(format string, args ...any) {
@@ -237,6 +246,7 @@ func (x *xmlInvoice) date(name, text string) string {
 // is an invoice, although German calls it Gutschrift as it does a credit note.
 func (x *xmlInvoice) classify(typeCode, paymentMeans string) {
 	x.item.Kind, x.item.Extra = Invoice, map[string]string{"type_code": typeCode, "payment_means": paymentMeans}
+	x.other = notPayable(typeCode)
 	if slices.Contains(strings.Fields("81 83 261 262 296 308 381 396 420 458 502 503 532"), typeCode) {
 		x.item.Kind = CreditNote
 	}
@@ -248,5 +258,7 @@ func (x *xmlInvoice) adjust(chargeIndicator string, a amount) {
 		x.totals.eachCharge = x.totals.eachCharge.plus(a)
 	} else {
 		x.totals.eachAllowance = x.totals.eachAllowance.plus(a)
+		x.totals.eachAllowanceUnsigned = x.totals.eachAllowanceUnsigned.plus(amount{a.Abs(), a.stated})
 	}
+	x.totals.adjustmentCount++
 }

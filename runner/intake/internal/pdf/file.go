@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	// ErrEncrypted is returned for any encrypted file, even if its password is empty.
-	ErrEncrypted = errors.New("the PDF is encrypted")
+	// ErrEncrypted is returned for a file that needs a password or a certificate to open.
+	ErrEncrypted = errors.New("the PDF is encrypted, and needs a password")
 
 	errTooDeep = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
 	errTooBig  = fmt.Errorf("it expands past the limit of %d MB or %d objects and characters", maxBytes>>20, maxSteps)
@@ -52,6 +52,8 @@ type File struct {
 	objects map[reference]object
 	packs   map[reference]map[reference]object
 	fonts   map[reference]*font
+	// lock is nil unless the file is encrypted.
+	lock    *lock
 	loading int
 	// err is the first failure to load an object, which then reads as null.
 	err error
@@ -87,7 +89,9 @@ func Open(data []byte) (*File, error) {
 		}
 	}
 	if f.trailer["Encrypt"] != nil {
-		return nil, ErrEncrypted
+		if err := f.unlock(); err != nil {
+			return nil, err
+		}
 	}
 	if f.catalog() == nil {
 		return nil, errors.Join(f.err, errors.New("it has no catalog"))
@@ -129,7 +133,10 @@ func (f *File) resolve(o object) object {
 	case p.pack != 0:
 		o = f.unpack(p.pack)[ref]
 	case p.offset != 0:
-		_, o, err = f.indirect(f.lexerAt(p.offset))
+		if _, o, err = f.indirect(f.lexerAt(p.offset)); f.lock != nil {
+			_, generation, _ := f.lexerAt(p.offset).objectHeader()
+			o = f.decrypt(o, ref, generation)
+		}
 	default:
 		o = nil
 	}
@@ -173,17 +180,18 @@ func (f *File) lexerAt(offset int) *lexer {
 }
 
 // objectHeader reads "12 0 obj".
-func (l *lexer) objectHeader() (reference, bool) {
+func (l *lexer) objectHeader() (ref reference, generation int, ok bool) {
 	number, ok := l.integer()
 	l.skipSpace()
 	for l.at < len(l.data) && '0' <= l.data[l.at] && l.data[l.at] <= '9' {
+		generation = generation*10 + int(l.data[l.at]-'0')
 		l.at++
 	}
-	return reference(number), ok && l.take("obj")
+	return reference(number), generation, ok && l.take("obj")
 }
 
 func (f *File) indirect(l *lexer) (reference, object, error) {
-	ref, ok := l.objectHeader()
+	ref, _, ok := l.objectHeader()
 	if !ok {
 		return 0, nil, fmt.Errorf("an object is missing at byte %d", l.at)
 	}

@@ -34,7 +34,7 @@ func (f *File) readIndex() error {
 		}
 		l := f.lexerAt(p.offset)
 		l.data = l.data[:min(l.at+64, len(l.data))]
-		if found, ok := l.objectHeader(); !ok || found != ref {
+		if found, _, ok := l.objectHeader(); !ok || found != ref {
 			return errIndex
 		}
 	}

@@ -131,6 +131,9 @@ func TestLimits(t *testing.T) {
 }
 
 func FuzzFile(f *testing.F) {
+	for _, file := range samples(f, "locked-*-128.pdf") {
+		f.Add(file)
+	}
 	f.Add(revised(onePage("(a) Tj", helvetica)))
 	f.Add(strings.Replace(onePage("[(a) -500 <0001>] TJ /X Do", "<</Subtype/Type0/Encoding/Identity-H/DescendantFonts[<</W[1 9 5]>>]/ToUnicode 6 0 R>>",
 		streamOf("/Subtype/Form", "1 beginbfrange <01> <02> <0041> endbfrange")), "/Catalog", "/Catalog/AF[<</F(a.xml)/EF<</F 6 0 R>>>>]", 1))
