@@ -17,6 +17,7 @@ func (a *app) commands() []group {
 			a.initCommand(),
 			a.learnCommand(),
 			a.intakeCommand(),
+			a.statementCommand(),
 			a.itemsCommand(),
 			a.recordCommand(),
 			a.compileCommand(),

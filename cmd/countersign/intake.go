@@ -22,8 +22,8 @@ func (a *app) intakeCommand() *cobra.Command {
 			"that have a template. Every document becomes an item, or a reject with its reason.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			if out != "" && !strings.EqualFold(filepath.Ext(out), ".json") {
-				return usagef("--out writes JSON, which a run takes as its worklist; give it a name that ends in .json")
+			if err := checkWorklistName(out); err != nil {
+				return err
 			}
 			templates, err := intake.LoadTemplates(templatePaths...)
 			if err != nil {
@@ -57,6 +57,13 @@ func (a *app) intakeCommand() *cobra.Command {
 	command.Flags().StringVar(&out, "out", "", "write the worklist and the rejects to the JSON `FILE`")
 	command.Flags().BoolVar(&failOnReject, "fail-on-reject", false, "exit 1 if any document is rejected")
 	return command
+}
+
+func checkWorklistName(out string) error {
+	if out != "" && !strings.EqualFold(filepath.Ext(out), ".json") {
+		return usagef("--out writes JSON, which a run takes as its worklist; give it a name that ends in .json")
+	}
+	return nil
 }
 
 func (a *app) showIntake(result intake.Result, out string) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/statement"
 	"github.com/countersign/countersign/internal/table"
 )
 
@@ -128,6 +129,8 @@ func (r *reader) records(data []byte) ([]record, error) {
 	switch extension := strings.ToLower(filepath.Ext(r.source)); {
 	case table.IsWorkbook(data):
 		return r.fromWorkbook(data)
+	case statement.Is(data):
+		return nil, errors.New("it is a bank statement; turn it into a worklist with `countersign statement FILE --out bank.json`")
 	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
 		return r.fromJSON(data)
 	case extension != ".csv" && extension != ".tsv" && startsLikeJSON(data):
