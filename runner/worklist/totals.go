@@ -113,31 +113,57 @@ func (r *reader) judgeSums(amounts []int64, records []record, traits map[trait][
 		return
 	}
 	matches := matchSums(amounts, odd)
-	// A trait tells only if nearly all rows that have it are sums. An empty memo seldom does.
-	telling := make([]oddity, len(amounts))
-	for t, having := range traits {
-		misses := 0
-		for _, i := range having {
-			if amounts[i] != 0 && matches[i] == unmatched {
-				misses++
-			}
-		}
-		for _, i := range having {
-			if misses <= 1+len(having)/10 {
-				telling[i] |= t.oddity
-			}
+	telling := tellingOddities(traits, amounts, matches)
+	const labelled = keyNoDigit | totalWord
+	prices := map[int64]int{}
+	for i, amount := range amounts {
+		if telling[i]&labelled == 0 {
+			prices[amount]++
 		}
 	}
 	for i, m := range matches {
 		if m == unmatched {
 			continue
 		}
-		weight := r.weigh(records[i], telling[i])
-		if m == loose {
-			weight--
+		// Where a few prices recur, they add up to one another by chance. Each item with the same amount is a doubt.
+		doubts := prices[amounts[i]]
+		if telling[i]&labelled == 0 {
+			doubts--
 		}
-		verdicts[i] = max(verdicts[i], verdict(min(max(weight, 0), int(refuse))))
+		if m == loose {
+			doubts = max(doubts, 1)
+		}
+		weight, most := r.weigh(records[i], telling[i]), refuse
+		if telling[i]&totalWord != 0 {
+			doubts = min(doubts, 1)
+		} else if doubts > 0 {
+			most = warn
+		}
+		verdicts[i] = max(verdicts[i], verdict(min(max(weight-doubts, 0), int(most))))
 	}
+}
+
+// tellingOddities keeps the traits of which nearly every bearer is a sum. An empty memo is seldom one of them.
+func tellingOddities(traits map[trait][]int, amounts []int64, matches []match) []oddity {
+	telling := make([]oddity, len(amounts))
+	for t, having := range traits {
+		misses, allowed := 0, len(having)/10
+		if t.oddity == totalWord {
+			allowed++
+		}
+		for _, i := range having {
+			if amounts[i] != 0 && matches[i] == unmatched {
+				misses++
+			}
+		}
+		if misses > allowed {
+			continue
+		}
+		for _, i := range having {
+			telling[i] |= t.oddity
+		}
+	}
+	return telling
 }
 
 // weigh counts the signs that a row is no item. A key that is a label and not a number counts twice.

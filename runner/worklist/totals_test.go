@@ -23,6 +23,7 @@ func TestTotalsAreRefused(t *testing.T) {
 	}{
 		"subtotals":      {"B-1,Acme,100 B-2,Acme,50 Acme_Total,,150 B-3,Bolt,20 Bolt_Total,,20", []int{4, 6}},
 		"unknown words":  {"B-1,Acme,100 B-2,Acme,50 Vahesumm,,150 B-3,Bolt,20 B-4,Bolt,1 Vahe,,21 Kokku,,171", []int{4, 7, 8}},
+		"one group":      {"B-1,Acme,100 B-2,Acme,50 Vahe,Acme,150 Kokku,Acme,150", []int{4, 5}},
 		"no blank":       {"B-1,Acme,100 B-2,Acme,50 Jumlah,Acme,150", []int{4}},
 		"ledger":         {"Opening,x,0 P-1,x,100 P-2,x,50 Total,x,150 Closing_(Opening_+_Total),x,150", []int{5, 6}},
 		"balances":       {"Start,x,1000 P-1,x,-100 P-2,x,-50 End,x,850", []int{2, 5}},
@@ -54,6 +55,8 @@ func TestWhatOnlyResemblesATotalIsPayable(t *testing.T) {
 		"a vendor called Total": {items: idAmount, content: two + "B-3,Total,150\n", want: read + "B-3|150.00", warning: "an item: row 4"},
 		"an empty cell":         {items: idAmount, content: two + "B-3,,150\n", want: read + "B-3|150.00", warning: "no_totals"},
 		"a balance alone":       {items: idAmount, content: two + "Closing balance,,999\n", want: read + "Closing balance|999.00", warning: "row 4"},
+		"one price":             {items: idAmount, content: "id,amount,memo\nA-1,5,x\nA-2,5,x\nRENT,5,\nA-3,5,x\n", want: "A-1|5.00 / A-2|5.00 / RENT|5.00 / A-3|5.00"},
+		"few prices":            {items: idAmount, content: "id,amount\nA-1,5\nA-2,5\nRENT,10\nA-3,10\nA-4,10\n", want: "A-1|5.00 / A-2|5.00 / RENT|10.00 / A-3|10.00 / A-4|10.00"},
 		"names":                 {items: idAmount, content: "id,amount\nAnn,1\nBob,2\nKokku,3\n", want: "Ann|1.00 / Bob|2.00 / Kokku|3.00", warning: "row 4"},
 		"said to be an item":    {items: idAmount + ", format: {no_totals: true}", content: two + "Total,,150\n", want: read + "Total|150.00"},
 		"left out":              {items: idAmount + ", format: {skip_rows: Total}", content: two + "Total,,150\nB-3,x,1\n", want: read + "B-3|1.00"},
