@@ -1,5 +1,5 @@
-// Package redact keeps secrets and masked values out of evidence and errors, and
-// encrypts what is stored.
+// Package redact keeps secrets, masked values and local paths out of evidence, and
+// secrets out of errors. It also encrypts what is stored.
 package redact
 
 import (

@@ -17,8 +17,8 @@ import (
 // them inside other text would blank out ordinary words and numbers.
 const shortestMasked = 4
 
-// A Redactor turns values into evidence: no secret, no masked value, and no
-// ignored column that the workflow does not use.
+// A Redactor turns values into evidence: no secret, no masked value, no local
+// path in a message, and no ignored column that the workflow does not use.
 type Redactor struct {
 	policy *Policy
 	// waivers says which columns are ignored.
@@ -102,6 +102,7 @@ func (r *Redactor) Learn(item int, v journal.Values) {
 // Fill gives the entry its reason and values as evidence may hold them. It
 // returns the whole values for the store, if they differ.
 func (r *Redactor) Fill(e *journal.Entry, whole journal.Values) (private []byte, err error) {
+	r.policy.hidePathsIn(e)
 	wholeJSON, err := json.Marshal(whole)
 	if err != nil || string(wholeJSON) == "{}" {
 		return nil, err
@@ -157,6 +158,9 @@ func (r *Redactor) evidence(item int, whole journal.Values, hasSecret bool) (evi
 			}
 			if hasSecret {
 				out = r.policy.Scrub(out)
+			}
+			if surface == "" {
+				out = r.policy.HidePaths(out)
 			}
 			changed = changed || out != text
 			return out
