@@ -41,6 +41,7 @@ func (a *app) commands() []group {
 			a.verifyCommand(),
 			a.auditCommand(),
 			a.exportCommand(),
+			a.ledgerCommand(),
 			a.reportCommand(),
 		}},
 		{"Benchmark and try:", []*cobra.Command{

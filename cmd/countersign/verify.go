@@ -14,23 +14,36 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	var runnerFile, identityFile string
-	var sealerFiles, approverFiles []string
+	var sealerFiles, approverFiles, ledgerKeyFiles []string
+	var ledger runner.LedgerFiles
 	command := &cobra.Command{
-		Use:   "verify DIR --key RUNNER.pub",
+		Use:   "verify DIR --key RUNNER.pub [--ledger FILE [--checkpoint FILE]...]",
 		Short: "Check a run's folder offline: signatures, chain and outcome",
-		Long:  "Verify exits 0 if the evidence is whole and true to its journal, whatever the run's outcome, and 1 if not.",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		Long: "Verify exits 0 if the evidence is whole and true to its journal, whatever the run's outcome, and 1 if not.\n" +
+			"With --ledger, the run must also be in that ledger, which must extend the receipt's checkpoint and each --checkpoint.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			inLedger := command.Flags().Changed("ledger")
+			if !inLedger && len(ledger.Earlier)+len(ledgerKeyFiles) > 0 {
+				return usagef("--checkpoint and --ledger-key need --ledger; countersign ledger writes that file")
+			}
 			var keys runner.Keys
-			var problems [4]error
+			var problems [5]error
 			keys.Runner, problems[0] = gate.LoadPublicKey(runnerFile)
 			keys.Sealers, problems[1] = loadPublicKeys(sealerFiles)
 			keys.Approvers, problems[2] = loadPublicKeys(approverFiles)
 			keys.Identities, problems[3] = agefile.LoadIdentities(identityFile)
+			ledger.Signers, problems[4] = loadPublicKeys(ledgerKeyFiles)
 			if err := errors.Join(problems[:]...); err != nil {
 				return err
 			}
-			v, err := runner.Verify(args[0], keys)
+			verify := runner.Verify
+			if inLedger {
+				verify = func(dir string, keys runner.Keys) (*runner.Verification, error) {
+					return runner.VerifyInLedger(dir, keys, ledger)
+				}
+			}
+			v, err := verify(args[0], keys)
 			if err != nil {
 				return err
 			}
@@ -46,6 +59,9 @@ func (a *app) verifyCommand() *cobra.Command {
 				for _, s := range v.Signatures {
 					a.printf("  %s by %s (key %s)\n", s.Act, cmp.Or(s.Name, "someone untrusted"), s.Key)
 				}
+				if l := v.Ledger; l != nil {
+					a.printf("It is in the ledger, which has %s and extends %s.\n", count(l.Runs, "run"), count(l.Checkpoints, "checkpoint"))
+				}
 				for _, unchecked := range v.Unchecked {
 					a.printf("Not checked: %s\n", unchecked)
 				}
@@ -56,6 +72,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	command.Flags().StringArrayVar(&sealerFiles, "sealer", nil, "your own copy of the sealer's public key `FILE`")
 	command.Flags().StringArrayVar(&approverFiles, "approver", nil, "your own copy of an approver's public key `FILE`; repeat for more")
 	command.Flags().StringVar(&identityFile, "identity", "", "an age identity `FILE`, to look inside an encrypted bundle and values")
+	command.Flags().StringVar(&ledger.Ledger, "ledger", "", "the store's ledger `FILE`, from countersign ledger")
+	command.Flags().StringArrayVar(&ledger.Earlier, "checkpoint", nil, "a run's folder, receipt or ledger `FILE` that you kept; repeat for more")
+	command.Flags().StringArrayVar(&ledgerKeyFiles, "ledger-key", nil, "another runner's public key `FILE`, which may have signed those")
 	return command
 }
 

@@ -15,6 +15,8 @@ type Verification struct {
 	Unchecked []string `json:"unchecked"`
 	// Signatures says who sealed, approved and decided.
 	Signatures []Signature `json:"signatures,omitempty"`
+	// Ledger is set if the run was checked against one.
+	Ledger *Inclusion `json:"ledger,omitempty"`
 }
 
 // A Signature is one person's part in a run.

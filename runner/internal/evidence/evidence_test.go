@@ -60,7 +60,7 @@ func TestAnExportHoldsTheStoresJournalAndVerifies(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, runtype.Verification{
 		Format: 1, Verified: true, Run: run, Outcome: runtype.ReconciliationRequired,
-		Records: bytes.Count(read(t, out, journalFile), []byte("\n")), Files: 5, Decisions: 1, Unchecked: []string{},
+		Records: bytes.Count(read(t, out, journalFile), []byte("\n")), Files: 6, Decisions: 1, Unchecked: []string{},
 		Signatures: []runtype.Signature{
 			{Act: "sealed", Name: "author", Key: gate.KeyID(keys.Sealers[0])},
 			{Act: "approved", Name: "controller", Key: gate.KeyID(keys.Approvers[0])},

@@ -28,6 +28,8 @@ const (
 	resultFile  = "result.json"
 	reportFile  = "report.html"
 	receiptFile = "receipt.json"
+	// checkpointFile repeats the receipt's checkpoint, for the report and for tools that read signed notes.
+	checkpointFile = "checkpoint.txt"
 
 	receiptKind = "receipt/v1"
 )
@@ -39,6 +41,8 @@ type receipt struct {
 	// Head is the hash of the last of the journal's Records.
 	Head    string `json:"head"`
 	Records int    `json:"records"`
+	// Checkpoint pins the store's ledger, as it was when the folder was written. Receipts from before the ledger have none.
+	Checkpoint string `json:"checkpoint,omitempty"`
 }
 
 // A folder is being written, and remembers the digest of each file.
@@ -77,6 +81,11 @@ func Export(ctx context.Context, h *site.Site, run, dir string) error {
 	if err != nil {
 		return err
 	}
+	// Taken after the journal was read, it covers every record of the folder that has an entry.
+	_, checkpoint, err := signCheckpoint(ctx, h, key)
+	if err != nil {
+		return err
+	}
 	if err := setAside(dir, run); err != nil {
 		return err
 	}
@@ -96,6 +105,7 @@ func Export(ctx context.Context, h *site.Site, run, dir string) error {
 	}
 	result := state.Result()
 	err = errors.Join(
+		f.put(checkpointFile, []byte(checkpoint)),
 		f.putHeals(healed, result.Outcome),
 		f.write(resultFile, func(w io.Writer) error { return writeResult(w, result) }),
 		f.write(reportFile, func(w io.Writer) error { return report.Write(w, report.HTML, os.DirFS(dir)) }))
@@ -106,7 +116,7 @@ func Export(ctx context.Context, h *site.Site, run, dir string) error {
 	for _, name := range slices.Sorted(maps.Keys(f.digests)) {
 		subjects = append(subjects, attest.About(name, f.digests[name]))
 	}
-	signed, err := attest.Sign(key, receiptKind, subjects, receipt{run, result.Outcome, state.Head, state.Seq})
+	signed, err := attest.Sign(key, receiptKind, subjects, receipt{run, result.Outcome, state.Head, state.Seq, checkpoint})
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/ledger"
 	"github.com/countersign/countersign/runner/runtype"
 )
 
@@ -34,6 +35,8 @@ type verifier struct {
 	problems   []error
 	unchecked  []string
 	signatures []runtype.Signature
+	// entries are those that a ledger must have of the journal.
+	entries []ledger.Entry
 }
 
 func (v *verifier) fail(file, format string, args ...any) {
@@ -42,6 +45,11 @@ func (v *verifier) fail(file, format string, args ...any) {
 
 // Verify checks a run's folder, and names all that fails.
 func Verify(dir string, keys Keys) (*runtype.Verification, error) {
+	return VerifyInLedger(dir, keys, LedgerFiles{})
+}
+
+// VerifyInLedger also checks the run against a ledger, if files names one.
+func VerifyInLedger(dir string, keys Keys, files LedgerFiles) (*runtype.Verification, error) {
 	v := &verifier{folder: os.DirFS(dir), keys: keys, unchecked: []string{}}
 	data, err := fs.ReadFile(v.folder, receiptFile)
 	if err != nil {
@@ -58,6 +66,11 @@ func Verify(dir string, keys Keys) (*runtype.Verification, error) {
 	if state != nil {
 		v.checkResult(state.Result())
 	}
+	checkpoint := v.checkCheckpoint()
+	var inclusion *runtype.Inclusion
+	if state != nil && files.Ledger != "" {
+		inclusion = v.checkLedger(files, checkpoint)
+	}
 	if err := errors.Join(v.problems...); err != nil {
 		return nil, err
 	}
@@ -65,8 +78,7 @@ func Verify(dir string, keys Keys) (*runtype.Verification, error) {
 	return &runtype.Verification{
 		Format: journal.Format, Verified: true, Run: r.Run, Outcome: r.Outcome,
 		Records: r.Records, Files: len(v.receipt.Subjects), Decisions: len(state.Decisions), Unchecked: v.unchecked,
-		Signatures: v.signatures,
-		Amendments: len(state.Amendments),
+		Signatures: v.signatures, Amendments: len(state.Amendments), Ledger: inclusion,
 	}, nil
 }
 
@@ -104,6 +116,7 @@ func (v *verifier) checkJournal() *journal.State {
 				v.fail(name, "it is not the file that journal record %d refers to", e.Seq)
 			}
 		}
+		v.noteEntry(e)
 		switch e.Kind {
 		case journal.Opened:
 			bundle = v.checkBundle(e.Opening)

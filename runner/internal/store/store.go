@@ -5,10 +5,15 @@ package store
 import (
 	"context"
 	"errors"
+
+	"github.com/countersign/countersign/runner/internal/ledger"
 )
 
 // A Store keeps runs, the authorizations they used and the item keys they
 // hold. It is safe for concurrent use, by several processes too.
+//
+// Create and Append enter a line in the store's ledger, if ledger.EntryOf gives it an
+// entry, in the same transaction. Such a change is always durable.
 //
 // A store that finds it has lost a durable change answers Facts, Hold, Create
 // and every durable Append with ErrWentBack, until it has a new identity.
@@ -29,6 +34,12 @@ type Store interface {
 	Append(ctx context.Context, run string, change Change) error
 	// Lines visits the lines after a Seq, in order. Visit may use the store.
 	Lines(ctx context.Context, run string, after int, visit func(Line) error) error
+	// FirstLines returns the text of each run's first line, or nil for a run that has none.
+	FirstLines(ctx context.Context, runs []string) ([][]byte, error)
+	// Checkpoint describes the ledger as it is now.
+	Checkpoint(ctx context.Context) (ledger.Checkpoint, error)
+	// Leaves returns the ledger's entries from one number up to, but not including, another.
+	Leaves(ctx context.Context, from, to int64) ([][]byte, error)
 	// Blob returns ErrNotFound for a name that the run does not have.
 	Blob(ctx context.Context, run, name string) ([]byte, error)
 	// Snapshot names the chunks of a run's opening snapshot, in order. It returns

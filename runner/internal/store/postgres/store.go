@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/countersign/countersign/runner/internal/ledger"
 	"github.com/countersign/countersign/runner/internal/store"
 )
 
@@ -32,8 +33,8 @@ func (s *Store) Facts(ctx context.Context) (facts store.Facts, err error) {
 	return facts, err
 }
 
-// take makes those who want a nonce, keys or chunks take turns, and returns a
-// *store.Conflict if anything is gone when this transaction's turn comes.
+// take makes those who want a nonce, keys, chunks or the ledger's next place take turns, and
+// returns a *store.Conflict if anything is gone when this transaction's turn comes.
 func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) error {
 	var production bool
 	if err := tx.QueryRow(ctx, `SELECT production FROM store FOR UPDATE`).Scan(&production); err != nil {
@@ -51,6 +52,7 @@ func take(ctx context.Context, tx pgx.Tx, run store.Run, claims []store.Claim) e
 
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
+	entry := ledger.EntryOf(run.ID, first.Line.Text)
 	return s.write(ctx, run.ID, first, func(ctx context.Context) error {
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			if err := take(ctx, tx, run, first.Claim); err != nil {
@@ -64,6 +66,9 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 			if err == nil {
 				err = keepSnapshot(ctx, tx, run.ID, first.Snapshot)
 			}
+			if err == nil {
+				err = enter(ctx, tx, entry)
+			}
 			if err == nil && s.onCreate != nil {
 				err = s.onCreate(ctx, tx, run.ID)
 			}
@@ -74,20 +79,29 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
+	entry := ledger.EntryOf(run, c.Line.Text)
+	c.Durable = c.Durable || entry != nil
 	return s.write(ctx, run, c, func(ctx context.Context) error {
-		if len(c.Claim) == 0 && !c.DropSnapshot {
+		if isOneStatement(c, entry) {
 			return change(ctx, s.pool, run, c)
 		}
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			if err := take(ctx, tx, store.Run{ID: run}, c.Claim); err != nil {
 				return err
 			}
-			if err := change(ctx, tx, run, c); err != nil || !c.DropSnapshot {
+			if err := change(ctx, tx, run, c); err != nil {
+				return err
+			}
+			if err := enter(ctx, tx, entry); err != nil || !c.DropSnapshot {
 				return err
 			}
 			return dropSnapshot(ctx, tx, run)
 		})
 	})
+}
+
+func isOneStatement(c store.Change, entry *ledger.Entry) bool {
+	return len(c.Claim) == 0 && !c.DropSnapshot && entry == nil
 }
 
 // write makes a change exactly once. If the connection was lost around a commit,
@@ -201,6 +215,17 @@ func (s *Store) Lines(ctx context.Context, run string, after int, visit func(sto
 		}
 		after += pageSize
 	}
+}
+
+// FirstLines implements store.Store.
+func (s *Store) FirstLines(ctx context.Context, runs []string) (lines [][]byte, err error) {
+	err = s.persist(ctx, func(ctx context.Context, _ bool) error {
+		rows, _ := s.pool.Query(ctx, `SELECT (SELECT text FROM lines WHERE run = id AND seq = 1)
+			FROM unnest($1::text[]) WITH ORDINALITY AS wanted (id, place) ORDER BY place`, runs)
+		lines, err = pgx.CollectRows(rows, pgx.RowTo[[]byte])
+		return err
+	})
+	return lines, err
 }
 
 // Blob implements store.Store.

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/internal/pgtest"
+	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/store"
 	"github.com/countersign/countersign/runner/internal/store/storetest"
 )
@@ -66,6 +67,25 @@ func TestStore(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, &store.Conflict{UsedBy: "r", Held: []store.Claim{{Scope: "refunds", Key: "A-1", Values: "values", Run: "r"}}}, conflict)
 		assert.NoError(t, s.Append(t.Context(), "r", line(2, "second")))
+	})
+
+	t.Run("runs of version 3 are entered in the ledger", func(t *testing.T) {
+		url := fresh(t)
+		old, err := open(t.Context(), url, migrations()[:3])
+		require.NoError(t, err)
+		defer old.Close()
+		for _, run := range []string{"z", "a"} {
+			_, err := old.pool.Exec(t.Context(), `INSERT INTO runs (id) VALUES ($1)`, run)
+			require.NoError(t, err)
+			for i, kind := range []journal.Kind{journal.Opened, journal.Intent, journal.Closed} {
+				require.NoError(t, change(t.Context(), old.pool, run, storetest.Record(t, i+1, kind, "")))
+			}
+		}
+		s := mustOpen(t, url)
+		require.NoError(t, s.Append(t.Context(), "z", storetest.Record(t, 4, journal.Decided, "")))
+		assert.Equal(t, []string{
+			"z 1 admitted (migrated)", "z 3 ended (migrated)", "a 1 admitted (migrated)", "a 3 ended (migrated)", "z 4 decided",
+		}, storetest.Entries(t, s))
 	})
 
 	t.Run("claims of version 1 are indexed", func(t *testing.T) {

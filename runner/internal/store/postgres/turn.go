@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/countersign/countersign/runner/internal/ledger"
 	"github.com/countersign/countersign/runner/internal/store"
 )
 
@@ -56,7 +57,7 @@ func (t *turn) begin(ctx context.Context, run string, after int) (page []store.L
 
 // Append implements store.Turn.
 func (t *turn) Append(ctx context.Context, run string, c store.Change) error {
-	if t.conn == nil || len(c.Claim) > 0 || c.DropSnapshot {
+	if t.conn == nil || !isOneStatement(c, ledger.EntryOf(run, c.Line.Text)) {
 		t.End()
 		return t.Store.Append(ctx, run, c)
 	}

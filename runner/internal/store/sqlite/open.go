@@ -48,7 +48,7 @@ ALTER TABLE claims RENAME TO unindexed_claims;
 CREATE TABLE claims (
 	scope TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, digest TEXT NOT NULL,
 	bucket TEXT NOT NULL, appearance TEXT NOT NULL, PRIMARY KEY (scope, bucket, appearance, key)) WITHOUT ROWID;
-`, finish: (*Store).indexClaims}, {script: snapshotTables}}
+`, finish: (*Store).indexClaims}, {script: snapshotTables}, {script: ledgerTable, finish: (*Store).enterEarlierRuns}}
 }
 
 // A Store is an embedded store.

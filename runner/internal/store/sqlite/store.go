@@ -6,6 +6,7 @@ import (
 
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/countersign/countersign/runner/internal/ledger"
 	"github.com/countersign/countersign/runner/internal/store"
 )
 
@@ -29,6 +30,7 @@ func (s *Store) facts(ctx context.Context) (store.Facts, error) {
 
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) error {
+	entry := ledger.EntryOf(run.ID, first.Line.Text)
 	return s.locked(func() error {
 		return s.witnessed(ctx, func() error {
 			facts, err := s.facts(ctx)
@@ -51,13 +53,14 @@ func (s *Store) Create(ctx context.Context, run store.Run, first store.Change) e
 			if err := s.keepSnapshot(ctx, run.ID, first.Snapshot); err != nil {
 				return err
 			}
-			return s.change(ctx, run.ID, first)
+			return s.change(ctx, run.ID, first, entry)
 		})
 	})
 }
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
+	entry := ledger.EntryOf(run, c.Line.Text)
 	body := func() error {
 		if len(c.Claim) > 0 {
 			if conflict, err := s.conflicts(ctx, store.Run{ID: run}, c.Claim); err != nil {
@@ -66,10 +69,10 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 				return conflict
 			}
 		}
-		return s.change(ctx, run, c)
+		return s.change(ctx, run, c, entry)
 	}
 	return s.locked(func() error {
-		if c.Durable {
+		if c.Durable || entry != nil {
 			return s.witnessed(ctx, body)
 		}
 		if len(c.Blobs)+len(c.Claim)+len(c.Free)+len(c.Summary) > 0 || c.DropSnapshot {
@@ -82,7 +85,7 @@ func (s *Store) Append(ctx context.Context, run string, c store.Change) error {
 	})
 }
 
-func (s *Store) change(ctx context.Context, run string, c store.Change) error {
+func (s *Store) change(ctx context.Context, run string, c store.Change, entry *ledger.Entry) error {
 	err := s.exec(ctx, `INSERT INTO lines VALUES (?, ?, ?, ?)`, run, c.Line.Seq, c.Line.Text, c.Line.Private)
 	if code(err) == codes.SQLITE_CONSTRAINT_PRIMARYKEY {
 		return store.ErrBehind
@@ -107,6 +110,9 @@ func (s *Store) change(ctx context.Context, run string, c store.Change) error {
 	if err == nil && c.DropSnapshot {
 		err = s.dropSnapshot(ctx, run)
 	}
+	if err == nil {
+		err = s.enter(ctx, entry)
+	}
 	return err
 }
 
@@ -128,6 +134,17 @@ func (s *Store) Lines(ctx context.Context, run string, after int, visit func(sto
 		}
 		after = line.Seq
 	}
+}
+
+// FirstLines implements store.Store.
+func (s *Store) FirstLines(ctx context.Context, runs []string) ([][]byte, error) {
+	lines := make([][]byte, len(runs))
+	return lines, s.locked(func() (err error) {
+		for i := 0; err == nil && i < len(runs); i++ {
+			err = s.query(ctx, `SELECT text FROM lines WHERE run = ? AND seq = 1`, []any{runs[i]}, []any{&lines[i]}, func() {})
+		}
+		return err
+	})
 }
 
 // Blob implements store.Store.

@@ -23,6 +23,7 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 		"identity": identity, "one use of a nonce": nonceRace, "claims": claims, "lines": lines,
 		"append race": appendRace, "production": production, "runs": runs, "hold": hold,
 		"keys that look the same": sameLooks, "one claim on an appearance": appearanceRace, "keys that are alike": alike,
+		"the ledger": ledgerEntries, "ledger race": ledgerRace,
 		"asking never fails a hold": polledHold,
 		"shared chunks":             sharedChunks, "a snapshot that fails": failedSnapshot, "a snapshot in blobs": snapshotInBlobs, "chunk race": chunkRace,
 	} {
@@ -132,6 +133,9 @@ func lines(t *testing.T, open Opener) {
 		require.NoError(t, open().Lines(ctx, "r", after, func(l store.Line) error { got = append(got, l); return nil }))
 		assert.Equal(t, want[after:], got)
 	}
+	firsts, err := s.FirstLines(ctx, []string{"none", "r"})
+	require.NoError(t, err)
+	assert.Equal(t, [][]byte{nil, first.Line.Text}, firsts)
 	blob, err := s.Blob(ctx, "r", "bundle")
 	require.NoError(t, err)
 	assert.Equal(t, []byte{1, 0, 2}, blob)
