@@ -86,6 +86,7 @@ func (c *compiler) header() {
 	c.fields(w.Items.Fields)
 	c.key()
 	c.worklist()
+	c.money()
 	for _, f := range w.Items.Fields {
 		if f.Incidental {
 			c.fail(f.At, "%s: only a parameter can be incidental", f.Name)

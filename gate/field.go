@@ -41,6 +41,9 @@ type Field struct {
 	Credit     string `yaml:"credit" doc:"With debit: the header of the amounts that are positive." json:",omitempty"`
 	Sign       string `yaml:"sign" doc:"The header of a column that says debit or credit, which are then its two marks." json:",omitempty"`
 	Occurrence bool   `yaml:"occurrence" doc:"On an integer in the key: counts the rows that agree in the rest of the key." json:",omitempty"`
+
+	Money        bool   `yaml:"money" doc:"Marks a decimal as an amount. Once a field is marked, totals leave out other decimals." json:",omitempty"`
+	CurrencyFrom string `yaml:"currency_from" doc:"The text field, or params.NAME, that holds this amount's currency." json:",omitempty"`
 }
 
 // Fields are declarations in the order written.

@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/countersign/countersign/internal/suggest"
 )
 
@@ -49,30 +47,6 @@ func writeRows(w *bufio.Writer, rows []Row) {
 			writeRows(w, row[name].Rows)
 		}
 	}
-}
-
-// A Total is the sum of one decimal field.
-type Total struct {
-	Field string `json:"field"`
-	Sum   string `json:"sum"`
-}
-
-// Totals sums each of the workflow's decimal fields over items.
-func (w *Workflow) Totals(items []Row) []Total {
-	var totals []Total
-	for _, f := range w.Items.Fields {
-		if f.Type != Decimal {
-			continue
-		}
-		var sum decimal.Decimal
-		for _, item := range items {
-			if d, err := decimal.NewFromString(item[f.Name].Text); err == nil {
-				sum = sum.Add(d)
-			}
-		}
-		totals = append(totals, Total{f.Name, sum.StringFixed(f.places())})
-	}
-	return totals
 }
 
 func (fields Fields) names() []string {

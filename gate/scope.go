@@ -38,7 +38,7 @@ func (w *Workflow) NewAfterScope(run string, in Inputs, items []Row, round int) 
 
 func (w *Workflow) runScope(run string, in Inputs, round int) Scope {
 	totals := map[string]ref.Val{}
-	for _, total := range w.Totals(in.Items) {
+	for _, total := range w.decimalTotals(in.Items) {
 		totals[total.Field] = expr.ToDecimal(types.String(total.Sum))
 	}
 	return Scope{}.with("params", rowValue(in.Params)).with("run", expr.NewObject(map[string]ref.Val{
@@ -151,7 +151,7 @@ func rowValue(row Row) ref.Val {
 func (w *Workflow) runNames() (names *expr.Scope, item *types.Type) {
 	names = expr.NewScope()
 	totals := map[string]*types.Type{}
-	for _, total := range w.Totals(nil) {
+	for _, total := range w.decimalTotals(nil) {
 		totals[total.Field] = expr.DecimalType
 	}
 	run := names.Object("run", map[string]*types.Type{

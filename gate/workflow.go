@@ -26,7 +26,9 @@ type Workflow struct {
 	// AfterHalt is once, wait or repeat; empty means once.
 	AfterHalt string     `yaml:"after_halt" enum:"once,wait,repeat" doc:"Whether the after steps go ahead once without a halted item, wait for it, or repeat for it."`
 	SameWork  []SameWork `yaml:"same_work" doc:"Revisions of the steps that make no new work of items already verified."`
-	At        Position
+	// ReportTotals overrides the columns of [Workflow.Money].
+	ReportTotals []string `yaml:"report_totals" doc:"The columns that reports add up, as SURFACE.COLUMN; by default those computed from money."`
+	At           Position
 
 	revision string
 	// keyParams are the parameters that items.key names.

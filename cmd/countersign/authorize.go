@@ -50,12 +50,12 @@ type toBeSigned struct {
 func (a *app) showRequest(r gate.Request) toBeSigned {
 	w := r.Bundle.Workflow()
 	shown := toBeSigned{
-		Format: 1, Workflow: w.Name, Count: len(r.Inputs.Items), Totals: append([]gate.Total{}, w.Totals(r.Inputs.Items)...),
+		Format: 1, Workflow: w.Name, Count: len(r.Inputs.Items), Totals: append([]gate.Total{}, w.TotalsOf(r.Inputs)...),
 		Bundle: r.Bundle.Digest(), Deployment: r.Deployment, Inputs: r.Inputs.Digest(), Store: r.Store,
 	}
 	rows := [][]string{{"workflow", w.Name}, {"items", fmt.Sprint(shown.Count)}}
 	for _, total := range shown.Totals {
-		rows = append(rows, []string{"total " + total.Field, total.Sum})
+		rows = append(rows, []string{"total " + total.Field, total.Amount()})
 	}
 	for _, param := range w.Params {
 		rows = append(rows, []string{"param " + param.Name, spell(param, r.Inputs.Params[param.Name])})

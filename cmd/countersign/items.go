@@ -38,7 +38,7 @@ func (a *app) itemsCommand() *cobra.Command {
 				a.showWorklist(w.Items.Fields, rows)
 				a.printf("%s", count(len(rows), "item"))
 				for _, total := range totals {
-					a.printf("; %s totals %s", total.Field, total.Sum)
+					a.printf("; %s totals %s", total.Field, total.Amount())
 				}
 				a.printf(". Digest %s\n", digest)
 				for _, warning := range warnings {

@@ -143,6 +143,8 @@ type Opening struct {
 	KeySuffix string `json:"key_suffix,omitempty"`
 	// Fields names the items' fields in the order declared.
 	Fields []string `json:"fields,omitempty"`
+	// Money says what a report adds up. Earlier releases did not write it.
+	Money *gate.Money `json:"money,omitempty"`
 	// Done lists the items left out because an earlier run verified them.
 	Done      []Done `json:"done,omitempty"`
 	NextItem  bool   `json:"next_item,omitempty"`
