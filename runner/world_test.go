@@ -120,6 +120,10 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
+	return buildWorld(t)
+}
+
+func buildWorld(t *testing.T) *world {
 	w := &world{T: t, dir: t.TempDir(), faults: map[string]fault{}}
 	var err error
 	w.db, err = sql.Open("sqlite", w.path("bank.db")+"?_pragma=busy_timeout(20000)&_pragma=synchronous(OFF)")

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/watch"
 )
@@ -23,6 +24,7 @@ type Doubts struct {
 // An OpenWrite is what was planned and what has been seen of a write.
 type OpenWrite struct {
 	Action   string
+	Found    []journal.Found
 	Planned  []journal.Planned
 	Observed []journal.Observed
 }
@@ -58,7 +60,7 @@ func (s Step) Refused() bool { return !s.Made() && s.Write.Verdict == journal.Ab
 func (d *Doubts) Take(state *journal.State, e *journal.Entry, v *journal.Values) (news News) {
 	switch e.Kind {
 	case journal.Intent:
-		d.Writes[e.Seq] = &OpenWrite{Action: v.Action, Planned: v.Planned}
+		d.Writes[e.Seq] = &OpenWrite{Action: v.Action, Found: v.Found, Planned: v.Planned}
 	case journal.Skipped:
 		news.Ended = []Step{{Item: e.Item, Path: e.Step, OpenWrite: OpenWrite{Observed: v.Observed}}}
 	case journal.Settled:
@@ -100,14 +102,73 @@ func (d *Doubts) end(w *journal.Write) []Step {
 
 // InFlight returns an unsettled write, other than except, that may have made a change.
 func (d *Doubts) InFlight(state *journal.State, c journal.Change, except int) *journal.Write {
+	if makers := d.makers(state, c, except); makers != nil {
+		return makers[0]
+	}
+	return nil
+}
+
+func (d *Doubts) makers(state *journal.State, c journal.Change, except int) (makers []*journal.Write) {
 	for seq, w := range state.Open {
-		mayHaveMade := func(p journal.Planned) bool {
-			return watch.Meets(c, p.Surface, p.Where) || watch.Meets(c, p.Surface, p.Afterwards()) ||
-				p.Locator != nil && watch.Meets(c, p.Surface, *p.Locator)
+		if seq != except && slices.ContainsFunc(d.Writes[seq].Planned, func(p journal.Planned) bool { return mayHaveMade(p, c) }) {
+			makers = append(makers, w)
 		}
-		if seq != except && slices.ContainsFunc(d.Writes[seq].Planned, mayHaveMade) {
+	}
+	return makers
+}
+
+func mayHaveMade(p journal.Planned, c journal.Change) bool {
+	return watch.Meets(c, p.Surface, p.Where) || watch.Meets(c, p.Surface, p.Afterwards()) ||
+		p.Locator != nil && watch.Meets(c, p.Surface, *p.Locator)
+}
+
+// isNamed reports whether an effect's record was known before the write. One that
+// hangs on a sibling's record may seem to be any of its kind.
+func isNamed(p journal.Planned) bool { return len(p.Late) == 0 }
+
+// mayStillLand reports whether a write is unsettled, and has not been seen to change anything.
+func (d *Doubts) mayStillLand() bool {
+	for _, w := range d.Writes {
+		if len(journal.ChangesOf(w.Observed)) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Awaited returns a write in doubt, of another item, whose landing would change what a
+// read finds, or whose own reads a write would undermine.
+func (d *Doubts) Awaited(state *journal.State, item int, surface string, where []oracle.Term, use Use) *journal.Write {
+	for _, seq := range slices.Sorted(maps.Keys(state.Open)) {
+		w, open := state.Open[seq], d.Writes[seq]
+		if !w.Passed || w.Item == item {
+			continue
+		}
+		var records []oracle.Record
+		for _, p := range open.Planned {
+			if p.Surface == surface {
+				records = slices.Concat(records, p.Before, []oracle.Record{expected(p)})
+			}
+		}
+		for _, f := range open.Found {
+			if f.Surface == surface && use == ToWrite {
+				records = append(records, f.Records...)
+			}
+		}
+		if slices.ContainsFunc(records, func(r oracle.Record) bool { return oracle.Matches(r, where) }) {
 			return w
 		}
 	}
 	return nil
+}
+
+// expected returns an effect's record as it would be afterwards, as far as that is known.
+func expected(p journal.Planned) (r oracle.Record) {
+	for _, t := range p.Afterwards() {
+		r = append(r, oracle.Cell{Column: t.Column, Text: t.Text})
+	}
+	if len(p.Before) == 1 {
+		r = append(r, p.Before[0]...) // of two cells, the first counts
+	}
+	return r
 }

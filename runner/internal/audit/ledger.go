@@ -12,7 +12,7 @@ import (
 )
 
 // A Ledger knows what explains a change: a write, a doubt already raised, a
-// decision, or a foreign rule. It keeps a watch up to date with the journal.
+// decision, another run's write or a waiver. It keeps a watch up to date with the journal.
 type Ledger struct {
 	systems *systems.Systems
 	watch   *watch.Watch
@@ -24,8 +24,17 @@ type Ledger struct {
 	// tolerated counts the changes that a decision lets stand at the next audit.
 	tolerated tally
 	// lapsed holds the fingerprints of the lapses that a decision lets stand for good.
-	lapsed  map[string]bool
-	foreign *foreignRules
+	lapsed map[string]bool
+
+	reliance *reliance
+	peers    *peers
+	// unaudited holds the changes of the writes since the last audit.
+	unaudited []journal.Change
+	// idle is set while no write has gone out since the opening snapshot, or a closing audit that saw everything.
+	idle bool
+	// vouched holds the stamps of the changes for which a rule has held, by fingerprint. A change
+	// that waits for a write in flight is judged again when its related record is no longer news.
+	vouched map[string][]string
 }
 
 // NewLedger returns the ledger of a run that has done nothing yet. The caller gives
@@ -33,14 +42,22 @@ type Ledger struct {
 func NewLedger(sys *systems.Systems, w *watch.Watch, doubts *Doubts, stakes *Stakes) *Ledger {
 	return &Ledger{
 		systems: sys, watch: w, doubts: doubts, stakes: stakes, Unwatched: effect.NewNet(sys),
-		tolerated: tally{}, lapsed: map[string]bool{}, foreign: newForeignRules(sys.Deployment, w),
+		tolerated: tally{}, lapsed: map[string]bool{}, reliance: newReliance(sys), peers: newPeers(sys, w),
+		vouched: map[string][]string{},
 	}
 }
 
 // Take follows an entry.
 func (l *Ledger) Take(e *journal.Entry, v *journal.Values, news News) {
-	if e.Kind == journal.Intent {
+	switch e.Kind {
+	case journal.Opened:
+		l.idle, l.peers.opened = true, e.Time
+	case journal.Intent:
+		l.idle = false
 		l.Unwatched.Retry(effect.Visit{Item: e.Item, Path: e.Step})
+	case journal.Closed:
+		sawAll := e.Audit != nil && !e.Audit.Unreadable && e.Audit.Unexplained < journal.MaxChanges
+		l.idle = l.idle || sawAll && !l.doubts.mayStillLand()
 	}
 	for _, step := range news.Ended {
 		l.takeStep(e.Seq, step)
@@ -52,14 +69,20 @@ func (l *Ledger) Take(e *journal.Entry, v *journal.Values, news News) {
 			l.tolerated[l.watch.Fingerprint(c)]++
 		}
 	}
-	l.foreign.guard(v)
-	l.watch.Apply(e.Seq, slices.Concat(v.Accepted, v.Foreign))
-	l.foreign.takeAudit(v)
-	l.Unwatched.Disturb(slices.Concat(v.Accepted, v.Foreign))
+	standing := slices.Concat(v.Accepted, v.Foreign)
+	l.reliance.take(e, v)
+	l.reliance.takeAudit(v)
+	l.watch.Apply(e.Seq, standing)
+	l.peers.take(standing)
+	l.Unwatched.Disturb(standing)
 	// A decision allows what is there at the next audit. If that has been put
 	// back, the same change made again is a new one.
 	if e.Audit != nil && !e.Audit.Unreadable {
 		clear(l.tolerated)
+		l.watch.Audited()
+		if l.unaudited = nil; e.Audit.Clean() {
+			clear(l.vouched)
+		}
 	}
 	for _, c := range v.Accepted {
 		l.tolerated.spend(l.watch.Fingerprint(c))
@@ -78,7 +101,7 @@ func (l *Ledger) takeStep(seq int, step Step) {
 			l.tolerated.remove(l.tallyOf(changes))
 		}
 		l.watch.Apply(seq, changes)
-		l.foreign.takeOwn(changes)
+		l.unaudited = append(l.unaudited, changes...)
 	case step.Refused():
 		l.Unwatched.TakeRefused(at, step.Planned)
 	case step.Write.Verdict == journal.Absent:
@@ -87,6 +110,13 @@ func (l *Ledger) takeStep(seq int, step Step) {
 		for fingerprint, n := range l.tallyOf(changes) {
 			l.tolerated[fingerprint] += n
 		}
+	}
+}
+
+// Learn takes what other runs' journals say of their writes.
+func (l *Ledger) Learn(writes []PeerWrite) {
+	for _, w := range writes {
+		l.peers.learn(w)
 	}
 }
 
@@ -135,14 +165,18 @@ func (t tally) remove(other tally) {
 
 func (l *Ledger) tallyOf(changes []journal.Change) tally {
 	t := tally{}
-	for _, c := range changes {
-		// An update that changes a record's identity shows in a scan as two changes.
-		if c.Op() == oracle.Update && c.Lapse == nil && len(l.watch.IDs(c)) > 1 {
-			t[l.watch.Fingerprint(journal.Change{Surface: c.Surface, Before: c.Before})]++
-			t[l.watch.Fingerprint(journal.Change{Surface: c.Surface, After: c.After})]++
-		} else {
+	for _, whole := range changes {
+		for _, c := range split(l.watch, whole) {
 			t[l.watch.Fingerprint(c)]++
 		}
 	}
 	return t
+}
+
+// split returns a change as a scan shows it: an update that changes a record's identity is two.
+func split(w *watch.Watch, c journal.Change) []journal.Change {
+	if c.Op() == oracle.Update && c.Lapse == nil && len(w.IDs(c)) > 1 {
+		return []journal.Change{{Surface: c.Surface, Key: c.Key, Before: c.Before}, {Surface: c.Surface, Key: c.Key, After: c.After}}
+	}
+	return []journal.Change{c}
 }

@@ -92,7 +92,7 @@ func (f *follower) take(t require.TestingT, e journal.Entry, v journal.Values) i
 func (f *follower) sight(t require.TestingT) Sighting {
 	changes, err := f.watch.Diff(context.Background(), true)
 	require.NoError(t, err)
-	return Sighting{From: f.state.Seq, Changes: changes}
+	return Sighting{From: f.state.Seq, Reading: watch.Reading{Changes: changes}}
 }
 
 // ids names the records that changes are to.

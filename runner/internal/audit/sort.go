@@ -9,15 +9,19 @@ import (
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/watch"
 )
 
 // A Sighting is how persisted state differed from what the journal explains.
 type Sighting struct {
 	// From is the journal's Seq when the reading began.
-	From       int
-	Changes    []journal.Change
+	From  int
+	Began time.Time
+	watch.Reading
 	Unreadable error
 	Took       time.Duration
+	// Final is set if no change may be left to the verdict of another run's write.
+	Final bool
 }
 
 // OwnWrite is the write that an audit follows, whose verdict is not yet journaled.
@@ -35,6 +39,10 @@ type Finding struct {
 	Marks []journal.Mark
 	// Pending counts the changes that are left to a write's verdict or a later audit.
 	Pending int
+	// Awaited counts those among them that wait for another run.
+	Awaited int
+	// Stirred is as in [journal.Audit].
+	Stirred []int
 
 	overflow   []journal.Change
 	records    int
@@ -57,48 +65,101 @@ func (l *Ledger) Sort(state *journal.State, sight Sighting, own OwnWrite) *Findi
 	ours := l.tallyOf(journal.ChangesOf(own.Observed))
 	doubted := l.tallyOf(slices.Collect(maps.Values(l.doubts.Changes)))
 	tolerated := maps.Clone(l.tolerated)
-	settled := 0
-	if own.Confirmed {
-		settled = own.Seq
-	}
-	var others []journal.Change
+	j := l.newJudge(state, sight, own)
 	for _, c := range sight.Changes {
 		switch fingerprint := l.watch.Fingerprint(c); {
-		case l.lapsed[fingerprint]:
-		case ours.spend(fingerprint):
-			l.foreign.claimTransactions(c)
+		case l.lapsed[fingerprint] || ours.spend(fingerprint):
 		case l.watch.MovedSince(sight.From, c) || doubted.spend(fingerprint):
 			f.Pending++
-		case l.doubts.InFlight(state, c, settled) != nil:
-			l.foreign.claimTransactions(c)
-			f.Pending++
+		case j.leaveToWrites(f, c):
 		case tolerated.spend(fingerprint):
 			f.Accepted, f.Marks = append(f.Accepted, c), append(f.Marks, l.stakes.marks(state, c)...)
 		default:
-			others = append(others, c)
-		}
-	}
-	// Only now are all of the run's own transactions known.
-	l.foreign.claimRecent(sight.From)
-	for _, c := range others {
-		switch {
-		case l.foreign.excuses(c, own):
-			f.Foreign = append(f.Foreign, c)
-		case len(f.Unexplained) < journal.MaxChanges:
-			f.Unexplained = append(f.Unexplained, c)
-		default:
-			f.Pending++
-			f.overflow = append(f.overflow, c)
+			c = l.beyondOwn(c, own)
+			f.take(c, j.rule(c))
 		}
 	}
 	return f
 }
 
-// Rely guards the records that a read is about to depend on. If a change to one
-// was excused as someone else's, the excuse ends, and the finding has it as
+// leaveToWrites reports whether a change may be that of an unsettled write, and if so adds it to the finding.
+func (j *judge) leaveToWrites(f *Finding, c journal.Change) bool {
+	settled := 0
+	if j.own.Confirmed {
+		settled = j.own.Seq
+	}
+	makers := j.doubts.makers(j.state, c, settled)
+	if makers == nil {
+		return false
+	}
+	// Other people's child records look like those of a write, but its own cannot come without their parent.
+	if !slices.ContainsFunc(makers, j.mayHaveBegun) {
+		if r := j.rule(c); r.parts != nil || r.peer {
+			f.take(c, r)
+			return true
+		}
+	} else if !j.systems.OnlyShared(c) {
+		j.rules.holds(watch.Step{Change: c}) // so that it is vouched for while its related record is news
+	}
+	f.Pending++
+	for _, w := range makers {
+		passed := w.Passed || w.Seq == j.own.Seq && j.state.Opening.MaxDoubts > 0
+		if passed && !j.systems.OnlyShared(c) && !slices.Contains(f.Stirred, w.Seq) {
+			f.Stirred = append(f.Stirred, w.Seq)
+		}
+	}
+	return true
+}
+
+// mayHaveBegun reports whether one of the records that a write names may have changed.
+func (j *judge) mayHaveBegun(w *journal.Write) bool {
+	begun, known := j.begun[w.Seq]
+	if !known {
+		planned := j.doubts.Writes[w.Seq].Planned
+		begun = !slices.ContainsFunc(planned, isNamed) || slices.ContainsFunc(planned, func(p journal.Planned) bool {
+			shows := func(c journal.Change) bool { return mayHaveMade(p, c) }
+			return isNamed(p) && (!j.systems.Watches(p.Surface) || slices.ContainsFunc(j.sight.Changes, shows))
+		})
+		j.begun[w.Seq] = begun
+	}
+	return begun
+}
+
+// beyondOwn returns what is left of a change once the audited write's part is taken off, if
+// that is only in shared columns. Otherwise it returns the change whole.
+func (l *Ledger) beyondOwn(c journal.Change, own OwnWrite) journal.Change {
+	if !own.Confirmed || len(l.systems.Deployment.OracleOf(c.Surface).Shared) == 0 {
+		return c
+	}
+	for _, part := range journal.ChangesOf(own.Observed) {
+		rest := journal.Change{Surface: c.Surface, Key: c.Key, Before: abridged(part.After), After: c.After}
+		if part.Surface == c.Surface && l.peers.same(c.Surface, abridged(part.Before), c.Before) && l.systems.OnlyShared(rest) {
+			return rest
+		}
+	}
+	return c
+}
+
+func (f *Finding) take(c journal.Change, r ruling) {
+	switch c.Unexcused = r.why; {
+	case r.parts != nil:
+		f.Foreign = append(f.Foreign, r.parts...)
+	case r.peer:
+		f.Pending, f.Awaited = f.Pending+1, f.Awaited+1
+	case r.wait:
+		f.Pending++
+	case len(f.Unexplained) < journal.MaxChanges:
+		f.Unexplained = append(f.Unexplained, c)
+	default:
+		f.Pending, f.overflow = f.Pending+1, append(f.overflow, c)
+	}
+}
+
+// Rely guards the records that an item's read is about to depend on. If a change
+// to one was excused, the excuse may end, and the finding then has it as
 // unexplained. Otherwise the finding is nil.
-func (l *Ledger) Rely(surface string, where []oracle.Term) *Finding {
-	met := l.foreign.rely(surface, where)
+func (l *Ledger) Rely(item int, surface string, where []oracle.Term, use Use) *Finding {
+	met := l.reliance.rely(item, surface, where, use)
 	if met == nil {
 		return nil
 	}
@@ -111,7 +172,16 @@ func (l *Ledger) Rely(surface string, where []oracle.Term) *Finding {
 func (f *Finding) Fill(e *journal.Entry, v *journal.Values) {
 	e.Audit = &journal.Audit{
 		Records: f.records, Took: f.took, Unreadable: f.unreadable != nil,
-		Unexplained: len(f.Unexplained), Foreign: len(f.Foreign), Pending: f.Pending,
+		Unexplained: len(f.Unexplained), Foreign: len(f.Foreign), Pending: f.Pending, Stirred: f.Stirred,
+	}
+	for _, c := range f.Foreign {
+		switch c.Excuse.Shown() {
+		case journal.ByRun:
+			e.Audit.OtherRuns++
+		case journal.ByRuleAlone:
+			e.Audit.RuleOnly++
+		default:
+		}
 	}
 	e.Marks, v.Unexplained, v.Foreign, v.Accepted = f.Marks, f.Unexplained, f.Foreign, f.Accepted
 	switch n := len(f.Unexplained); {
@@ -121,7 +191,7 @@ func (f *Finding) Fill(e *journal.Entry, v *journal.Values) {
 		if n > 1 {
 			e.Reason = fmt.Sprintf("the audit found %d changes that nothing explains, the first", n)
 		}
-		v.Detail = first.Describe(func(column string) bool { return f.deployment.Ignores(first.Surface, column) })
+		v.Detail = first.Describe(func(column string) bool { return f.deployment.Ignores(first.Surface, column) }) + first.WhyUnexcused()
 	case f.unreadable != nil:
 		e.Reason, v.Detail = "the audit could not read everything", f.unreadable.Error()
 	}

@@ -191,8 +191,8 @@ func TestAnExcuseEndsWhenTheRunComesToRelyOnItsRecord(t *testing.T) {
 	require.Equal(t, []string{"a"}, ids(values.Foreign))
 	f.take(t, entry, values)
 
-	assert.Nil(t, f.ledger.Rely("db.rows", term("id", "b")))
-	assert.Equal(t, []string{"a"}, ids(f.ledger.Rely("db.rows", term("value", "old")).Unexplained), "it matched before the change")
+	assert.Nil(t, f.ledger.Rely(1, "db.rows", term("id", "b"), ToLookUp))
+	assert.Equal(t, []string{"a"}, ids(f.ledger.Rely(1, "db.rows", term("value", "old"), ToLookUp).Unexplained), "it matched before the change")
 	table["b"] = record("b", "new", "eve")
 	assert.Equal(t, []string{"b"}, ids(f.ledger.Sort(f.state, f.sight(t), OwnWrite{}).Unexplained))
 }

@@ -167,6 +167,14 @@ func (s *Stakes) LastWriter(c journal.Change) int {
 	return 0
 }
 
+// Wrote reports whether a change is to a record that the run made, changed, deleted or found done.
+func (s *Stakes) Wrote(c journal.Change) bool {
+	key := s.systems.Surfaces[c.Surface].Key
+	return slices.ContainsFunc([]oracle.Record{c.Before, c.After}, func(r oracle.Record) bool {
+		return r != nil && (len(s.in(c.Surface, key, r)) > 0 || s.DeletedSince(0, c.Surface, r))
+	})
+}
+
 // marks says how a change that an approver accepted bears on the run's steps.
 func (s *Stakes) marks(state *journal.State, c journal.Change) (marks []journal.Mark) {
 	mark := func(at Stake, kind journal.MarkKind) {

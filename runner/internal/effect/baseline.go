@@ -67,7 +67,7 @@ func checkUnnamed(sys *systems.Systems, done []journal.Observed) error {
 		if o.Op != oracle.Insert {
 			continue
 		}
-		seen := oracle.Observation{After: []oracle.Record{o.Record}, Surface: sys.Surfaces[o.Surface], Ignored: sys.Ignored(o.Surface)}
+		seen := oracle.Observation{After: []oracle.Record{o.Record}, Surface: sys.Surfaces[o.Surface], Ignored: sys.Free(o.Surface)}
 		if problems := oracle.Compare(o.Effect, seen).Problems; problems != nil {
 			s := walk.Halt(o.Surface+" is not ready for the insert", "a record already has %s, and in it %s", oracle.Describe(o.Where), strings.Join(problems, ", "))
 			s.Found = []journal.Found{{Surface: o.Surface, Where: o.Where, Records: seen.After}}
@@ -107,7 +107,7 @@ func (p Plan) locate(ctx context.Context, sys *systems.Systems, find Finder) (er
 			// With nothing left, the columns that may not change have to do.
 			for _, c := range e.Before[0] {
 				t := oracle.Term{Column: c.Column, Kind: oracle.Text, Text: c.Text}
-				if !changes(t) && !sys.Ignored(e.Surface)(c.Column) && !slices.Contains(sys.Surfaces[e.Surface].Computed, c.Column) {
+				if !changes(t) && !sys.Free(e.Surface)(c.Column) && !slices.Contains(sys.Surfaces[e.Surface].Computed, c.Column) {
 					locator = append(locator, t)
 				}
 			}

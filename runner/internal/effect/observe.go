@@ -26,13 +26,14 @@ func (p Plan) Observe(ctx context.Context, sys *systems.Systems, snapshot Snapsh
 		}
 		after, err := sys.Find(ctx, e.Surface, where)
 		effects[i] = e
-		after = shareAmongTwins(after, effects[:i+1], reads[:i], p.hasLaterTwin(i))
+		after = shareAmongTwins(sys, after, effects[:i+1], reads[:i], p.hasLaterTwin(i))
 		reads[i] = oracle.Observation{Before: p[i].Before, After: after, Surface: sys.Surfaces[e.Surface], Ignored: sys.Ignored(e.Surface)}
 		if p[i].Wide {
 			reads[i].Before = slices.DeleteFunc(slices.Clone(p[i].Before), func(r oracle.Record) bool { return !oracle.Matches(r, e.Where) })
 		} else if p[i].IsLate() {
 			reads[i].Before = lateBaseline(snapshot, e, after)
 		}
+		reads[i].After = withoutShared(sys, e, reads[i])
 		return oracle.Compare(e, reads[i]).Record, err
 	})
 	for i := range observed {
@@ -64,13 +65,41 @@ func (p Plan) Observe(ctx context.Context, sys *systems.Systems, snapshot Snapsh
 	return observed, err
 }
 
+// withoutShared returns the records after a write with the shared columns that the effect does
+// not name as they were before. What happened there is for the audit to judge and to list.
+func withoutShared(sys *systems.Systems, e oracle.Effect, read oracle.Observation) []oracle.Record {
+	if len(sys.Deployment.OracleOf(e.Surface).Shared) == 0 {
+		return read.After
+	}
+	after := slices.Clone(read.After)
+	for i, r := range after {
+		key := journal.KeyTerms(read.Surface.Key, r)
+		var before oracle.Record
+		if j := slices.IndexFunc(read.Before, func(b oracle.Record) bool { return oracle.Matches(b, key) }); j >= 0 {
+			before = read.Before[j]
+		} else if e.Op != oracle.Insert {
+			continue
+		}
+		after[i] = slices.Clone(r)
+		for j, cell := range r {
+			filled := slices.Contains(read.Surface.Computed, cell.Column) ||
+				before == nil && (cell.Text == "" || slices.Contains(read.Surface.Generated, cell.Column))
+			if !filled && !e.Names(cell.Column) && sys.Shares(e.Surface, cell.Column) {
+				after[i][j] = before.Cell(cell.Column)
+			}
+		}
+	}
+	return after
+}
+
 // shareAmongTwins returns the records that fall to the last of effects: those
 // that no earlier twin took, or just one of them if another twin is to come.
-func shareAmongTwins(found []oracle.Record, effects []oracle.Effect, earlier []oracle.Observation, more bool) []oracle.Record {
+func shareAmongTwins(sys *systems.Systems, found []oracle.Record, effects []oracle.Effect, earlier []oracle.Observation, more bool) []oracle.Record {
 	e := effects[len(earlier)]
+	free := sys.Free(e.Surface)
 	for i, read := range earlier {
 		for j := 0; j < len(read.After) && twins(effects[i], e); j++ {
-			if k := slices.IndexFunc(found, func(r oracle.Record) bool { return oracle.Same(r, read.After[j], read.Ignored) }); k >= 0 {
+			if k := slices.IndexFunc(found, func(r oracle.Record) bool { return oracle.Same(r, read.After[j], free) }); k >= 0 {
 				found = slices.Delete(found, k, k+1)
 			}
 		}

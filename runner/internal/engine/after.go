@@ -31,6 +31,7 @@ func (s *Session) runAfter(ctx context.Context) error {
 			if after := state.AfterSteps; after != nil {
 				underway, mayCover, keys = state.RoundUnderway(), state.MayCoverMore(), state.Uncovered()
 				due = len(keys) > 0 && !state.AfterWaits() && (after.Unfinished() || state.Late() > 0)
+				underway = underway && state.Parked() == nil
 			}
 		})
 		var next round

@@ -36,7 +36,9 @@ type auditor interface {
 
 	// read is one attempt at a lookup or a baseline. It gives the records only if
 	// they are exactly those that the journal explains, and otherwise errInMotion.
-	read(ctx context.Context, at walk.Place, surface string, where []oracle.Term) ([]oracle.Record, error)
+	read(ctx context.Context, at walk.Place, surface string, where []oracle.Term, use audit.Use) ([]oracle.Record, error)
+	// outdated reports whether other people's changes to a baseline's shared columns were journaled since it was read.
+	outdated(planned []journal.Planned) bool
 	// expected is an [effect.Snapshot].
 	expected(surface string, records []oracle.Record) ([]oracle.Record, bool)
 
@@ -67,13 +69,14 @@ func (noAuditor) audit(context.Context, walk.Place, depth) error   { return nil 
 func (noAuditor) refresh(context.Context) error                    { return nil }
 func (noAuditor) afterWrite(context.Context, audit.OwnWrite) look  { return sawNothing }
 func (noAuditor) atClose(context.Context, time.Time) look          { return sawNothing }
+func (noAuditor) outdated([]journal.Planned) bool                  { return false }
 func (noAuditor) differ(_, _ []journal.Change) bool                { return false }
 
 func (noAuditor) overtaken(context.Context, walk.Place, []journal.Planned) bool  { return false }
 func (noAuditor) landedLate(*journal.Item, func() ([]journal.Change, bool)) bool { return false }
 func (noAuditor) expected(string, []oracle.Record) ([]oracle.Record, bool)       { return nil, false }
 
-func (n noAuditor) read(ctx context.Context, _ walk.Place, surface string, where []oracle.Term) ([]oracle.Record, error) {
+func (n noAuditor) read(ctx context.Context, _ walk.Place, surface string, where []oracle.Term, _ audit.Use) ([]oracle.Record, error) {
 	return find(ctx, n.systems, surface, where)
 }
 

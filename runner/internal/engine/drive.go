@@ -37,7 +37,11 @@ func (s *Session) Drive(ctx context.Context, parallel int) error {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	if err == nil {
+		err = s.finishParked(ctx)
+	}
+	if err != nil {
 		// If the store has recovered, the closing audit can still vouch for what was done.
 		_ = s.close(ctx)
 		return err
@@ -48,6 +52,9 @@ func (s *Session) Drive(ctx context.Context, parallel int) error {
 // Finish runs the after steps, unless the run has stopped, and then the closing
 // audit. No item may be running.
 func (s *Session) Finish(ctx context.Context) error {
+	if err := s.settlePassed(ctx, isStirred); err != nil {
+		return err
+	}
 	if err := s.runAfter(ctx); err != nil {
 		return err
 	}

@@ -3,12 +3,15 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/audit"
 	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/peers"
 	"github.com/countersign/countersign/runner/internal/snapshot"
 	"github.com/countersign/countersign/runner/internal/systems"
 	"github.com/countersign/countersign/runner/internal/walk"
@@ -17,6 +20,13 @@ import (
 
 // Up to this many watched records, every write is followed by an audit.
 const alwaysAudited = 500
+
+// A foreign rule without a feed judges all of a record's changes since the last audit as
+// one, so every write is audited for as long as that takes no more than this.
+const quickAudit = time.Second
+
+// Another run's write gets at least this long for its verdict, before a whole audit does without.
+const leastPatience = 2 * time.Second
 
 // A governor is the auditor of a governed run. It decides when to read the
 // systems, and journals what the ledger makes of each reading.
@@ -28,6 +38,12 @@ type governor struct {
 	packed *snapshot.Packed
 	// ledger is under the log's lock.
 	ledger *audit.Ledger
+
+	// peers is made when it is first needed.
+	peersMu sync.Mutex
+	peers   *peers.Reader
+	// firstAudit keeps every read waiting until the feeds are followed.
+	firstAudit sync.Mutex
 }
 
 func newGovernor(log *runLog, sys *systems.Systems, doubts *audit.Doubts, stakes *audit.Stakes) *governor {
@@ -46,14 +62,15 @@ func (g *governor) expected(surface string, records []oracle.Record) ([]oracle.R
 	return g.watch.Expected(surface, records), true
 }
 
-func (g *governor) read(ctx context.Context, at walk.Place, surface string, where []oracle.Term) ([]oracle.Record, error) {
+func (g *governor) read(ctx context.Context, at walk.Place, surface string, where []oracle.Term, use audit.Use) ([]oracle.Record, error) {
+	if err := g.followFeeds(ctx, at); err != nil {
+		return nil, err
+	}
 	if g.systems.Surfaces[surface].Derived {
 		return find(ctx, g.systems, surface, where)
 	}
-	if g.systems.Deployment.OracleOf(surface).Foreign != nil {
-		if err := g.record(ctx, at, func() *audit.Finding { return g.ledger.Rely(surface, where) }); err != nil {
-			return nil, err
-		}
+	if err := g.rely(ctx, at, surface, where, use); err != nil {
+		return nil, err
 	}
 	checkable, countable := g.watch.Checkable(surface, where)
 	records, err := find(ctx, g.systems, surface, checkable)
@@ -66,9 +83,39 @@ func (g *governor) read(ctx context.Context, at walk.Place, surface string, wher
 	if !explained() {
 		// The audit may quote what was read.
 		g.log.learn(at.Item, journal.Found{Surface: surface, Where: where, Records: records})
-		err = g.explain(ctx, at, explained)
+		// The read may also rest on a change that has only now been excused.
+		if err = g.explain(ctx, at, explained); err == nil {
+			err = g.rely(ctx, at, surface, where, use)
+		}
 	}
 	return slices.DeleteFunc(records, func(r oracle.Record) bool { return !oracle.Matches(r, where) }), err
+}
+
+// followFeeds audits before a loaded run's first read, so that the changes which
+// its feeds have missed are judged apart from any write that it then makes.
+func (g *governor) followFeeds(ctx context.Context, at walk.Place) error {
+	g.firstAudit.Lock()
+	defer g.firstAudit.Unlock()
+	if !g.watch.Unfollowed() {
+		return nil
+	}
+	return g.audit(ctx, at, changed)
+}
+
+func (g *governor) rely(ctx context.Context, at walk.Place, surface string, where []oracle.Term, use audit.Use) error {
+	sort := func() *audit.Finding { return g.ledger.Rely(at.Item, surface, where, use) }
+	var met bool
+	if g.log.Inspect(func(*journal.State) { met = sort() != nil }); !met {
+		return nil
+	}
+	return g.record(ctx, at, sort)
+}
+
+func (g *governor) outdated(planned []journal.Planned) bool {
+	return slices.ContainsFunc(planned, func(p journal.Planned) bool {
+		shares := len(g.systems.Deployment.OracleOf(p.Surface).Shared) > 0
+		return shares && g.systems.Watches(p.Surface) && !g.watch.Explains(p.Surface, p.Before)
+	})
 }
 
 // explain looks for the cause of a surprising read: another process's entries, or else an audit's finding.
@@ -130,7 +177,10 @@ func (g *governor) due() (due bool) {
 	if _, scanned := g.watch.Size(); scanned <= alwaysAudited || g.systems.Deployment.Audit == "every_write" {
 		return true
 	}
-	g.log.Inspect(func(state *journal.State) { due = state.Audits.Affordable(time.Now()) })
+	hasRule := slices.ContainsFunc(g.systems.Deployment.Oracles, func(o gate.Oracle) bool { return o.Foreign != nil })
+	g.log.Inspect(func(state *journal.State) {
+		due = hasRule && state.Audits.Last <= quickAudit || state.Audits.Affordable(time.Now())
+	})
 	return due
 }
 
@@ -150,17 +200,12 @@ func (g *governor) look(ctx context.Context, how depth, own audit.OwnWrite) look
 // file-by-file read can tear when someone writes during it.
 func (g *governor) sight(ctx context.Context, how depth, own audit.OwnWrite) (sight audit.Sighting) {
 	ctx, began := context.WithoutCancel(ctx), time.Now()
-	surprising := func() (surprising bool) {
-		g.log.Inspect(func(state *journal.State) { surprising = len(g.ledger.Sort(state, sight, own).Unexplained) > 0 })
-		return surprising
-	}
 	for range 2 {
 		poll(ctx, time.Now().Add(g.systems.Deployment.Settle.Deadline), func() bool {
 			sight = g.readOnce(ctx, how)
 			return sight.Unreadable == nil
 		})
-		// A store that fails here also fails the entry that follows.
-		if sight.Unreadable != nil || !surprising() || g.log.CatchUp(ctx) != nil || !surprising() {
+		if sight.Unreadable != nil || g.consultJournals(ctx, &sight, how, own) {
 			break
 		}
 	}
@@ -168,9 +213,53 @@ func (g *governor) sight(ctx context.Context, how depth, own audit.OwnWrite) (si
 	return sight
 }
 
+// consultJournals reads the run's own journal and then other runs', as far as that
+// takes to explain a sighting, and reports whether they do. A store that fails here
+// leaves a change unexplained, or also fails the entry that follows.
+func (g *governor) consultJournals(ctx context.Context, sight *audit.Sighting, how depth, own audit.OwnWrite) (explained bool) {
+	var f *audit.Finding
+	sorted := func() bool {
+		g.log.Inspect(func(state *journal.State) { f = g.ledger.Sort(state, *sight, own) })
+		return len(f.Unexplained) == 0
+	}
+	if len(sight.Changes) == 0 {
+		return true
+	}
+	g.hearPeers(ctx, (*peers.Reader).Active)
+	if !sorted() && (g.log.CatchUp(ctx) != nil || !sorted()) {
+		g.hearPeers(ctx, (*peers.Reader).All)
+		sorted()
+	}
+	if how != whole {
+		return len(f.Unexplained) == 0
+	}
+	// The other run does not wait in turn, as this one has no write in flight.
+	poll(ctx, time.Now().Add(max(g.systems.Deployment.Settle.Deadline, leastPatience)), func() bool {
+		if f.Awaited > 0 {
+			g.hearPeers(ctx, (*peers.Reader).Active)
+			sorted()
+		}
+		return f.Awaited == 0
+	})
+	sight.Final = true
+	return f.Awaited == 0 && len(f.Unexplained) == 0 || sorted()
+}
+
+func (g *governor) hearPeers(ctx context.Context, read func(*peers.Reader, context.Context) ([]audit.PeerWrite, error)) {
+	g.peersMu.Lock()
+	defer g.peersMu.Unlock()
+	if g.peers == nil {
+		g.log.Inspect(func(state *journal.State) { g.peers = peers.NewReader(g.log.site, state) })
+	}
+	if news, _ := read(g.peers, ctx); news != nil {
+		g.log.Inspect(func(*journal.State) { g.ledger.Learn(news) })
+	}
+}
+
 func (g *governor) readOnce(ctx context.Context, how depth) (sight audit.Sighting) {
 	g.log.Inspect(func(state *journal.State) { sight.From = state.Seq })
-	sight.Changes, sight.Unreadable = g.watch.Diff(ctx, how == whole)
+	sight.Began = time.Now()
+	sight.Reading, sight.Unreadable = g.watch.Read(ctx, how == whole)
 	if how == whole && sight.Unreadable == nil {
 		// No item runs during a whole audit, so holding the lock delays no write.
 		g.log.Inspect(func(*journal.State) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/runner/internal/audit"
 	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/walk"
@@ -50,6 +51,9 @@ func (s *Session) start(ctx context.Context, started draft) (bool, error) {
 func (s *Session) finishItem(ctx context.Context, item int, unfit error) error {
 	err := errors.Join(s.writer.settleOpen(ctx, s.memos.pastWrites(item)), unfit)
 	if err == nil {
+		err = s.awaitLock(item)
+	}
+	if err == nil {
 		err = s.memos.walkItem(item, func(at walk.Place, scope gate.Scope) (gate.Scope, error) { return s.step(ctx, at, scope) })
 	}
 	return s.end(ctx, item, journal.Finished, err)
@@ -63,10 +67,14 @@ func (s *Session) step(ctx context.Context, at walk.Place, scope gate.Scope) (ga
 		return effect.BindObserved(effect.BindLookups(scope, at.Step, m.found), m.observed), nil
 	case m != nil && m.write.Verdict != journal.Absent && m.write.Ruling != gate.Resend:
 		return scope, &walk.Stop{Cause: journal.ByDoubt, Reason: "the write is still in doubt"}
-	case at.Step.IsWrite():
+	}
+	if err := s.settlePassed(ctx, isStirred); err != nil {
+		return scope, err
+	}
+	if at.Step.IsWrite() {
 		return s.writer.write(ctx, at, scope, 0)
 	}
-	found, scope, err := effect.LookUp(ctx, s.writer.reader(at), at.Step, scope)
+	found, scope, err := effect.LookUp(ctx, s.writer.reader(at, audit.ToLookUp), at.Step, scope)
 	if err != nil {
 		return scope, err
 	}

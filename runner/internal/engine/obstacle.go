@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/audit"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/walk"
 )
@@ -25,6 +26,10 @@ func (w *writer) obstacle(ctx context.Context, at walk.Place, began int, intent 
 		return walk.Halt("a record that the item had was removed, and its key may now be another record's", abandonAdvice)
 	}
 	for _, p := range intent.Planned {
+		// A write in flight when the baseline was read may have become a doubt since.
+		if err := w.awaitRecord(at.Item, p.Surface, p.Where, audit.ToWrite); err != nil && len(p.Late) == 0 {
+			return err
+		}
 		if p.Op == oracle.Delete && !p.Wide && len(p.Before) == 1 && w.contested(began, p.Surface, p.Before[0]) {
 			return walk.Halt("another item is changing the record of "+p.Surface+" that this write deletes",
 				"one deletion would pass for both; if items share a record, give them the same items.lock")

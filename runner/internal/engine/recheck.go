@@ -3,17 +3,21 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/countersign/countersign/runner/internal/admission"
+	"github.com/countersign/countersign/runner/internal/audit"
 	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/peers"
 	"github.com/countersign/countersign/runner/internal/site"
 	"github.com/countersign/countersign/runner/internal/systems"
 	"github.com/countersign/countersign/runner/runtype"
 )
 
 // Recheck reads every record that a run wrote, and reports those that have lost
-// their values, gone or been duplicated. It changes nothing, not even the journal.
+// their values, gone or been duplicated, apart from those that other runs of the
+// store have written since. It changes nothing, not even the journal.
 func Recheck(ctx context.Context, h *site.Site, run string) (*runtype.Recheck, error) {
 	stored, err := admission.Readmit(ctx, h, run, systems.ToRead)
 	if err != nil {
@@ -39,11 +43,38 @@ func Recheck(ctx context.Context, h *site.Site, run string) (*runtype.Recheck, e
 	}
 	redactor := workOf(stored).redactor(h)
 	result := &runtype.Recheck{Format: journal.Format, Run: run, Records: effects.Records(), Findings: []runtype.Finding{}}
+	var later map[string][]journal.Change
+	if lapses != nil {
+		if later, err = changesByOtherRuns(ctx, h, state); err != nil {
+			return nil, err
+		}
+	}
 	for _, l := range lapses {
 		at, found := l.Latest(), journal.Found{Surface: l.Surface, Where: l.Where, Has: l.Has, Records: l.Found}
 		shown := redactor.Show(at.Item, journal.Values{Detail: l.Problem, Found: []journal.Found{found}})
 		finding := runtype.Finding{Item: state.Item(at.Item).Key, Step: at.Path, Surface: l.Surface, Problem: shown.Detail}
-		result.Findings = append(result.Findings, finding)
+		if finding.Run, err = effects.Superseded(ctx, l, later[l.Surface]); err != nil {
+			return nil, err
+		}
+		if finding.Run == "" {
+			result.Findings = append(result.Findings, finding)
+		} else {
+			result.Explained = append(result.Explained, finding)
+		}
 	}
 	return result, nil
+}
+
+// changesByOtherRuns returns what they have written since a run began, by surface and in order.
+func changesByOtherRuns(ctx context.Context, h *site.Site, state *journal.State) (map[string][]journal.Change, error) {
+	writes, err := peers.NewReader(h, state).All(ctx)
+	slices.SortStableFunc(writes, func(a, b audit.PeerWrite) int { return a.Settled.Compare(b.Settled) })
+	bySurface := map[string][]journal.Change{}
+	for _, w := range writes {
+		for _, c := range w.Changes {
+			c.Excuse = &journal.Excuse{Evidence: journal.ByRun, Run: w.Run, Write: w.Seq}
+			bySurface[c.Surface] = append(bySurface[c.Surface], c)
+		}
+	}
+	return bySurface, err
 }

@@ -88,7 +88,7 @@ func (w *writer) isNews(p pastWrite, seen settlement) bool {
 		return true
 	case p.write.Ruling != "":
 		return len(now) > 0 // it did happen after all, and not as declared
-	case p.write.Verdict == "":
+	case p.write.Verdict == "" || p.write.Passed && p.write.Stirred:
 		return true
 	case seen.unreadable != nil || w.rigor != journal.Governed:
 		return false

@@ -75,7 +75,12 @@ func (s *Session) recover(ctx context.Context) (clear bool, err error) {
 		return false, err
 	}
 	err = s.auditor.audit(ctx, walk.Place{}, whole)
-	return err == nil && len(s.state.Open) == 0 && !s.state.InDoubt(), unlessStop(err)
+	for _, w := range s.state.Open {
+		if !w.Passed || s.purpose != journal.Resume {
+			return false, unlessStop(err)
+		}
+	}
+	return err == nil && !s.state.InDoubt(), unlessStop(err)
 }
 
 func (s *Session) settleAll(ctx context.Context) error {

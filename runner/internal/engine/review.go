@@ -138,7 +138,7 @@ func (r *Review) Doubts(ctx context.Context) (*runtype.Doubts, error) {
 			d.Item = item.Key
 		}
 		shown := r.redactor.Under(r.waiversAt(u.Seq)).Show(u.Item, journal.Values{Unexplained: []journal.Change{r.doubts.Changes[u.ID()]}})
-		d.Observed = []string{shown.Unexplained[0].Describe(nil)}
+		d.Observed = []string{shown.Unexplained[0].Describe(nil) + shown.Unexplained[0].WhyUnexcused()}
 		if w := r.state.Writes[r.view.lastWriter(r.doubts.Changes[u.ID()])]; w != nil {
 			d.Expected = []string{fmt.Sprintf("the record as this run's write %s of %q left it", w.Step, r.state.Item(w.Item).Key)}
 		}

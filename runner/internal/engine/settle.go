@@ -64,6 +64,9 @@ func (w *writer) conclude(ctx context.Context, at walk.Place, write int, seen se
 		audited = w.auditor.afterWrite(ctx, own)
 	}
 	e, err := w.log.record(ctx, func() (*draft, error) {
+		if w.log.state.Writes[write].Done() && w.log.state.Opening.MaxDoubts > 0 {
+			return nil, errNothingToRecord // while another item was looking at it too
+		}
 		d := &draft{Entry: journal.Entry{Kind: journal.Settled, Item: at.Item, Step: at.Path, Write: write, Verdict: seen.verdict}}
 		d.values.Observed = seen.observed
 		audited(d)
@@ -76,10 +79,13 @@ func (w *writer) conclude(ctx context.Context, at walk.Place, write int, seen se
 		case d.Reason != "":
 			d.Reason = "after " + at.Path + ", " + d.Reason
 		}
+		if w.log.state.Writes[write].Passed && w.log.state.Item(at.Item).Phase != journal.Running {
+			return d, w.log.drives() // nobody holds a parked item
+		}
 		return d, w.log.holds(at.Item)
 	})
 	switch {
-	case err != nil:
+	case e == nil || err != nil:
 		return err
 	case e.Verdict == journal.Unknown || e.Verdict == journal.Conflicting:
 		return stopAfter(e, journal.ByDoubt)

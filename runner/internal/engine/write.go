@@ -28,12 +28,22 @@ type writer struct {
 	stakes *audit.Stakes
 }
 
+// errOutdated means that nothing was sent, and that the write must begin again.
+var errOutdated = errors.New("the write's baseline is outdated")
+
 // write is the life of a write. Undoes is set on a compensation.
-func (w *writer) write(ctx context.Context, at walk.Place, scope gate.Scope, undoes int) (gate.Scope, error) {
+func (w *writer) write(ctx context.Context, at walk.Place, scope gate.Scope, undoes int) (after gate.Scope, err error) {
+	for err = errOutdated; errors.Is(err, errOutdated); {
+		after, err = w.attempt(ctx, at, scope, undoes)
+	}
+	return after, err
+}
+
+func (w *writer) attempt(ctx context.Context, at walk.Place, scope gate.Scope, undoes int) (gate.Scope, error) {
 	var began int
 	w.log.Inspect(func(state *journal.State) { began = state.Seq })
 	// 1. Require.
-	identity, scope, err := effect.LookUp(ctx, w.reader(at), at.Step, scope)
+	identity, scope, err := effect.LookUp(ctx, w.reader(at, audit.ToLookUp), at.Step, scope)
 	if err != nil {
 		return scope, err
 	}
@@ -78,10 +88,12 @@ func (w *writer) write(ctx context.Context, at walk.Place, scope gate.Scope, und
 func (w *writer) deadline() time.Time { return time.Now().Add(w.systems.Deployment.Settle.Deadline) }
 
 // reader returns the reader for lookups and baselines, which tries until the deadline.
-func (w *writer) reader(at walk.Place) effect.Finder {
+func (w *writer) reader(at walk.Place, use audit.Use) effect.Finder {
 	return func(ctx context.Context, surface string, where []oracle.Term) (records []oracle.Record, err error) {
 		poll(ctx, w.deadline(), func() bool {
-			records, err = w.auditor.read(ctx, at, surface, where)
+			if w.log.Inspect(func(*journal.State) { err = w.awaitRecord(at.Item, surface, where, use) }); err == nil {
+				records, err = w.auditor.read(ctx, at, surface, where, use)
+			}
 			return !errors.Is(err, errInMotion) && !errors.As(err, new(unreadable))
 		})
 		switch {
@@ -106,7 +118,7 @@ func (w *writer) baseline(ctx context.Context, at walk.Place, scope gate.Scope) 
 	if effects, err = effect.MakePlan(at.Step, scope); err != nil || w.rigor == journal.Trusting {
 		return effects, nil, err
 	}
-	done, err = effects.Baseline(ctx, w.systems, w.reader(at))
+	done, err = effects.Baseline(ctx, w.systems, w.reader(at, audit.ToWrite))
 	return effects, done, err
 }
 
@@ -118,6 +130,9 @@ func (w *writer) intend(ctx context.Context, at walk.Place, began, undoes int, e
 	e, err := w.recordClaiming(ctx, at, effects, func(string) (*draft, error) {
 		if err := w.log.holds(at.Item); err != nil {
 			return nil, err
+		}
+		if w.auditor.outdated(values.Planned) {
+			return nil, errOutdated
 		}
 		if err := w.obstacle(ctx, at, began, values); err != nil {
 			return nil, err

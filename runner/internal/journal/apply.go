@@ -46,7 +46,11 @@ func (s *State) apply(e *Entry) error {
 			s.enter(item, Halted)
 		}
 		item.Cause, item.Reason = e.Cause, e.Reason
-		s.Halted = s.Halted || e.Cause != ByHalt || !s.Opening.NextItem
+		if !s.parks(e) {
+			s.Halted = s.Halted || e.Cause != ByHalt || !s.Opening.NextItem
+		} else if item.Phase == Halted {
+			s.park(item)
+		}
 	case Canceled:
 		s.Canceled = true
 	case Decided:
@@ -115,7 +119,7 @@ func (s *State) admit(e *Entry) error {
 		return fmt.Errorf("it follows rules of version %d, and this Countersign knows up to %d; upgrade it", e.Process.Rules, Rules)
 	case e.Audit != nil && e.Audit.Unexplained > MaxChanges:
 		return errors.New("it counts more changes than a record holds")
-	case e.Audit != nil && slices.ContainsFunc(slices.Concat(e.Audit.Altered, e.Audit.Removed), func(seq int) bool { return s.Writes[seq] == nil }):
+	case e.Audit != nil && slices.ContainsFunc(slices.Concat(e.Audit.Altered, e.Audit.Removed, e.Audit.Stirred), func(seq int) bool { return s.Writes[seq] == nil }):
 		return errors.New("it names a write that there is not")
 	case e.Held && (e.Audit == nil || e.Audit.Unexplained <= 0):
 		return errors.New("it says that a write held beside unexplained changes, and lists none")
@@ -143,6 +147,7 @@ func (s *State) open(e *Entry) {
 	if e.Audit != nil {
 		s.Audits.Since = e.Time.Add(-e.Audit.Took)
 	}
+	s.Snapshotted, s.parked = s.Audits.Since, map[string][]int{}
 	if e.Process != nil {
 		s.join(e)
 	}
@@ -173,6 +178,7 @@ func (s *State) enter(item *Item, phase Phase) {
 	if s.Locks[item.Lock] == item.Number {
 		delete(s.Locks, item.Lock)
 	}
+	s.unpark(item)
 	item.Phase = phase
 }
 
@@ -193,6 +199,7 @@ func (s *State) settle(e *Entry) {
 	if w.Verdict == Absent && e.Verdict == Confirmed {
 		w.LandedLate, s.Item(w.Item).Decided = true, true
 	}
+	w.Passed, w.Stirred = s.passes(w, e), false
 	// A new verdict is news that an earlier ruling did not have.
 	w.Verdict, w.Held, w.Reason, w.Ruling = e.Verdict, e.Held, e.Reason, ""
 	if delete(s.Open, w.Seq); w.InDoubt() {
@@ -205,6 +212,9 @@ func (s *State) audit(e *Entry) {
 	a := e.Audit
 	for i := range a.Unexplained {
 		s.Unexplained = append(s.Unexplained, Unexplained{e.Seq, i, e.Item, e.Step, e.Reason})
+	}
+	for _, seq := range a.Stirred {
+		s.Writes[seq].Stirred = true
 	}
 	for _, seq := range a.Altered {
 		s.mark(Mark{s.Writes[seq].Item, s.Writes[seq].Step, Edited})

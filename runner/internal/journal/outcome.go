@@ -129,6 +129,8 @@ func (s *State) itemOutcome(item *Item, unaudited string) ItemResult {
 		r.Outcome, r.Reason = NotStarted, "the run stopped before it"
 	case r.Confirmed > 0 || leftovers:
 		r.Outcome, r.Reason = PartiallyCompleted, cmp.Or(r.Reason, "the run ended in the middle of it")
+	case item.Phase == Halted && item.Cause == ByWait:
+		r.Outcome = NotStarted
 	case item.Undoing():
 		r.Outcome, r.Reason = RolledBackOutcome, "its writes were undone"
 	case item.Phase == Abandoned || item.Cause == ByCancel:

@@ -16,6 +16,8 @@ type State struct {
 	Seq         int
 	Head        string
 	Began, Last time.Time
+	// Snapshotted is when the reading of the opening snapshot began.
+	Snapshotted time.Time
 	Opening     *Opening
 	Failures    []gate.Failure
 
@@ -44,6 +46,8 @@ type State struct {
 	Driver string
 	// Locks maps the lock digest of each running item to that item.
 	Locks map[string]int
+	// parked holds, by lock and in order, the items that are in doubt or wait for one, while the run goes on.
+	parked map[string][]int
 	// Halted means that no further item may start; Canceled, no further write.
 	Halted, Canceled bool
 	// Closing is the closing audit, unless something has happened since.
@@ -155,6 +159,9 @@ type Write struct {
 	Reason   string
 	// LandedLate is set on a write that was refused, and then found and accepted.
 	LandedLate bool
+	// Passed is set on an unknown write that the run may go on past, and Stirred
+	// once an audit has seen a change that may be its work.
+	Passed, Stirred bool
 	// UndoneBy is the compensation that last set out to undo the write.
 	UndoneBy *Write
 }
@@ -204,15 +211,18 @@ func (s *State) Work() []*Item {
 	return append(slices.Clip(s.Items), s.AfterSteps)
 }
 
-// InDoubt reports whether a change or a settled write is unexplained. A write
-// that is merely in flight is not yet a doubt.
+// InDoubt reports whether a change or a settled write is unexplained, beyond what
+// the run may go on past. A write that is merely in flight is not yet a doubt.
 func (s *State) InDoubt() bool {
+	passed := 0
 	for _, w := range s.Open {
-		if w.Verdict != "" {
+		if w.Passed {
+			passed++
+		} else if w.Verdict != "" {
 			return true
 		}
 	}
-	return len(s.Unexplained) > 0
+	return len(s.Unexplained) > 0 || passed > 0 && passed > s.Opening.MaxDoubts
 }
 
 // WithWorkers reports whether the run is submitted, and neither closed nor taken over.

@@ -79,6 +79,8 @@ type Change struct {
 	Lapse  *Lapse        `json:"lapse,omitempty"`
 	// Excuse is set on a change in [Values.Foreign].
 	Excuse *Excuse `json:"excuse,omitempty"`
+	// Unexcused says why a waiver or another run's journal did not explain a change in [Values.Unexplained].
+	Unexcused string `json:"unexcused,omitempty"`
 }
 
 // A Lapse is a declared effect that no longer holds, in a place that is not
@@ -149,6 +151,14 @@ func (c Change) Describe(skip func(column string) bool) string {
 		which = " where " + oracle.Describe(KeyTerms(c.Key, c.After))
 	}
 	return fmt.Sprintf("in %s%s, %s", c.Surface, which, strings.Join(parts, ", "))
+}
+
+// WhyUnexcused returns Unexcused for the end of a description.
+func (c Change) WhyUnexcused() string {
+	if c.Unexcused == "" {
+		return ""
+	}
+	return " (" + c.Unexcused + ")"
 }
 
 // KeyTerms returns the terms that find a record by the given columns.

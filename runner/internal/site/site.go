@@ -66,6 +66,15 @@ func (s *Site) CheckKinds(targets []gate.Target) error {
 	return builtin.CheckKinds(s.env.Kinds, s.Deployment.Oracles, targets)
 }
 
+// Sources returns what [journal.Opening] holds under that name.
+func (s *Site) Sources() map[string]string {
+	sources := map[string]string{}
+	for i, o := range s.Deployment.Oracles {
+		sources[o.Name] = builtin.Source(s.Deployment, &s.Deployment.Oracles[i], s.env)
+	}
+	return sources
+}
+
 // OpenSystems opens what a workflow uses. The caller closes them.
 func (s *Site) OpenSystems(ctx context.Context, w *gate.Workflow, access systems.Access) (*systems.Systems, error) {
 	return systems.Open(ctx, s.Deployment, w, s.env, access)

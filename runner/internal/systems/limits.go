@@ -25,6 +25,7 @@ func (sys *Systems) Warnings(ctx context.Context, snapshot *watch.Watch) (all []
 			all = append(all, warning)
 		}
 	}
+	all = append(all, sys.waiverWarnings()...)
 	for _, settings := range sys.Deployment.Oracles {
 		if warner, ok := sys.Oracles[settings.Name].(oracle.Warner); ok {
 			warnings, err := warner.Warnings(ctx)

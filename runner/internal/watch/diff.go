@@ -9,33 +9,48 @@ import (
 	"github.com/countersign/countersign/runner/internal/journal"
 )
 
-// Diff returns every way in which persisted state differs from what the journal
+// Past this many, stamps that move alone are no longer noted.
+const mostRestamps = 50_000
+
+// Read finds every way in which persisted state differs from what the journal
 // explains. Unless whole is set, it skips what an oracle can prove unchanged.
 // With an error it still returns what the readable oracles showed.
-func (w *Watch) Diff(ctx context.Context, whole bool) (changes []journal.Change, unreadable error) {
+func (w *Watch) Read(ctx context.Context, whole bool) (r Reading, unreadable error) {
+	r.steps = map[string][]Step{}
 	for _, src := range w.sources {
-		found, err := w.diffSource(ctx, src, whole)
-		if err != nil && unreadable == nil {
+		if err := w.readSource(ctx, &r, src, whole); err != nil && unreadable == nil {
 			unreadable = src.unreadable(err)
 		}
-		changes = append(changes, found...)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.shelf.Err(); err != nil {
-		return nil, err
+		return Reading{}, err
 	}
-	return changes, unreadable
+	return r, unreadable
 }
 
-func (w *Watch) diffSource(ctx context.Context, src *source, whole bool) (changes []journal.Change, err error) {
+// Diff is Read, for the changes alone.
+func (w *Watch) Diff(ctx context.Context, whole bool) ([]journal.Change, error) {
+	r, unreadable := w.Read(ctx, whole)
+	return r.Changes, unreadable
+}
+
+// A visit is one reading of one source.
+type visit struct {
+	*source
+	// moved holds, by record, the stamps that this reading has moved.
+	moved map[string]journal.Change
+}
+
+func (w *Watch) readSource(ctx context.Context, r *Reading, src *source, whole bool) (err error) {
 	version := src.currentVersion(ctx)
 	feed, fed := src.oracle.(oracle.Feed)
 	w.mu.Lock()
 	unchanged := version != "" && version == src.version && len(src.residue) == 0 && src.stale.empty()
 	w.mu.Unlock()
 	if unchanged && !whole {
-		return nil, nil
+		return nil
 	}
 	if fed {
 		src.feedMu.Lock()
@@ -46,17 +61,18 @@ func (w *Watch) diffSource(ctx context.Context, src *source, whole bool) (change
 	src.stale, src.version = touched{}, ""
 	src.readings++
 	w.mu.Unlock()
-	if fed {
+	var changes []journal.Change
+	if v := (visit{src, map[string]journal.Change{}}); fed {
 		stale.everything = stale.everything || whole
-		changes, err = w.follow(ctx, src, feed, stale)
+		changes, err = w.follow(ctx, v, feed, stale)
 	} else {
-		changes, err = w.scan(ctx, src, nil)
+		changes, err = w.scan(ctx, v, nil)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	src.readings--
 	if src.following = err == nil; err != nil {
-		return nil, err
+		return err
 	}
 	// Of readings that overlap, the last to end may be the first that began.
 	src.stale.everything = src.stale.everything || src.readings > 0
@@ -68,7 +84,26 @@ func (w *Watch) diffSource(ctx context.Context, src *source, whole bool) (change
 		}
 		src.residue[fingerprint].copies++
 	}
-	return changes, nil
+	w.publish(r, src, changes)
+	return nil
+}
+
+// restamper returns what notes the moved stamps of a table, or nil if no rule reads them.
+func (v visit) restamper(t *table) func(before, after oracle.Record) {
+	if !t.keepIgnored {
+		return nil
+	}
+	return func(before, after oracle.Record) {
+		id, c := recordID(t, t.key(after)), journal.Change{Surface: t.name, Key: t.surface.Key, Before: before, After: after}
+		if len(v.restamped) >= mostRestamps || oracle.Same(before, after, nil) {
+			return
+		}
+		v.moved[id] = c
+		if earlier, again := v.restamped[id]; again {
+			c.Before = earlier.Before
+		}
+		v.restamped[id] = c
+	}
 }
 
 // A pass is one surface, or one key of it, being compared.
@@ -80,13 +115,13 @@ type pass struct {
 	extra []oracle.Record
 }
 
-func (w *Watch) newPass(name string, s oracle.Surface) *pass {
+func (w *Watch) newPass(v visit, name string, s oracle.Surface) *pass {
 	t, known := w.tables[name]
 	if !known {
 		t = w.newTable(name, s)
 	}
 	p := &pass{surface: s, isNew: !known, matcher: t.matcher()}
-	p.restamp = t.keepIgnored
+	p.restamped = v.restamper(t)
 	return p
 }
 
@@ -97,7 +132,7 @@ func (p *pass) see(r oracle.Record) {
 }
 
 // scan compares the surfaces in only, or all of them if only is nil.
-func (w *Watch) scan(ctx context.Context, src *source, only map[string]bool) ([]journal.Change, error) {
+func (w *Watch) scan(ctx context.Context, src visit, only map[string]bool) ([]journal.Change, error) {
 	passes := map[string]*pass{}
 	err := src.oracle.Scan(ctx, func(s oracle.Surface) func(oracle.Record) {
 		name := FullName(src.settings.Name, s.Name)
@@ -106,7 +141,7 @@ func (w *Watch) scan(ctx context.Context, src *source, only map[string]bool) ([]
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		p := w.newPass(name, s)
+		p := w.newPass(src, name, s)
 		passes[name] = p
 		return func(r oracle.Record) {
 			w.mu.Lock()
@@ -124,7 +159,7 @@ func (w *Watch) scan(ctx context.Context, src *source, only map[string]bool) ([]
 		changes = append(changes, passes[name].changes(name)...)
 	}
 	for name, t := range w.tables {
-		if passes[name] == nil && (only == nil || only[name]) && w.sourceOf(name) == src {
+		if passes[name] == nil && (only == nil || only[name]) && w.sourceOf(name) == src.source {
 			changes = append(changes, journal.Change{Surface: name, Schema: &journal.SchemaChange{Before: new(t.surface)}})
 		}
 	}

@@ -28,26 +28,21 @@ type keyedRead struct {
 
 func (s *touched) empty() bool { return !s.everything && len(s.surfaces)+len(s.records) == 0 }
 
-// mark notes a record, or with no key a surface. It returns the id of that.
-func (w *Watch) mark(stale *touched, surface string, key []oracle.Term) (id string) {
+// mark notes a record, or with no key a surface.
+func (w *Watch) mark(stale *touched, surface string, key []oracle.Term) {
 	t := w.tables[surface]
 	if t == nil {
 		stale.everything = stale.everything || !w.deployment.Ignores(surface, "")
-		return surface
+		return
 	}
 	if stale.surfaces == nil {
 		stale.surfaces, stale.records = map[string]bool{}, map[string]keyedRead{}
 	}
-	id = surface
-	if len(key) > 0 {
-		id = recordID(t, t.key(keyRecord(key)))
-	}
 	if len(key) == 0 || len(stale.records) > mostKeyedReads {
 		stale.surfaces[surface] = true
 	} else {
-		stale.records[id] = keyedRead{surface, key}
+		stale.records[recordID(t, t.key(keyRecord(key)))] = keyedRead{surface, key}
 	}
-	return id
 }
 
 // markChanged notes what a change is to.
@@ -67,16 +62,43 @@ func (w *Watch) markChanged(stale *touched, c journal.Change) {
 }
 
 // follow compares only what is stale, what the feed reports, and what still differed last time.
-func (w *Watch) follow(ctx context.Context, src *source, feed oracle.Feed, stale touched) ([]journal.Change, error) {
-	touches, err := feed.Touched(ctx)
+func (w *Watch) follow(ctx context.Context, src visit, feed oracle.Feed, stale touched) ([]journal.Change, error) {
+	touches, lost := feed.Touched(ctx)
 	w.mu.Lock()
-	w.gather(&stale, src, touches)
-	stale.everything = stale.everything || err != nil || !src.following
+	for _, left := range src.residue {
+		w.markChanged(&stale, left.Change)
+	}
+	missed := w.gather(&stale, src.source, touches) || lost != nil || !src.following
+	stale.everything = stale.everything || missed
+	if src.trails != nil {
+		if src.following {
+			w.prune(src.source)
+		}
+		w.log(src.source, touches, nil)
+	}
 	w.mu.Unlock()
+	changes, err := w.reread(ctx, src, stale)
+	if err != nil || src.trails == nil {
+		return changes, err
+	}
+	// What was committed while the records were read is in them, and must be judged too.
+	if w.aheadOfFeed(src.source, changes) {
+		touches, lost = feed.Touched(ctx)
+		w.mu.Lock()
+		missed = w.gather(&src.stale, src.source, touches) || lost != nil || missed
+		src.stale.everything = src.stale.everything || lost != nil
+		for _, id := range w.log(src.source, touches, src.moved) {
+			src.trails.unread[id] = true
+		}
+		w.mu.Unlock()
+	}
+	return changes, w.attribute(ctx, src.source, slices.AppendSeq(slices.Clone(changes), maps.Values(src.moved)), missed)
+}
+
+func (w *Watch) reread(ctx context.Context, src visit, stale touched) (changes []journal.Change, err error) {
 	if stale.everything {
 		return w.scan(ctx, src, nil)
 	}
-	var changes []journal.Change
 	if len(stale.surfaces) > 0 {
 		if changes, err = w.scan(ctx, src, stale.surfaces); err != nil {
 			return nil, err
@@ -92,26 +114,21 @@ func (w *Watch) follow(ctx context.Context, src *source, feed oracle.Feed, stale
 		if err != nil {
 			return nil, err
 		}
-		changes = append(changes, w.compareKey(read, found)...)
+		changes = append(changes, w.compareKey(src, id, read, found)...)
 	}
 	return changes, nil
 }
 
-func (w *Watch) gather(stale *touched, src *source, touches []oracle.Touch) {
-	for _, left := range src.residue {
-		w.markChanged(stale, left.Change)
-	}
+// gather marks what a feed reports, and says whether the feed has lost track.
+func (w *Watch) gather(stale *touched, src *source, touches []oracle.Touch) (lost bool) {
 	for _, touch := range touches {
-		name := FullName(src.settings.Name, touch.Surface)
-		if !touch.Everything && w.deployment.Ignores(name, "") {
-			continue
-		}
-		stale.everything = stale.everything || touch.Everything
-		id := w.mark(stale, name, touch.Key)
-		if touch.Transaction != "" && !slices.Contains(src.transactions[id], touch.Transaction) {
-			src.transactions[id] = append(src.transactions[id], touch.Transaction)
+		if touch.Everything {
+			stale.everything, lost = true, true
+		} else {
+			w.mark(stale, FullName(src.settings.Name, touch.Surface), touch.Key)
 		}
 	}
+	return lost
 }
 
 func keyRecord(key []oracle.Term) (r oracle.Record) {
@@ -121,14 +138,19 @@ func keyRecord(key []oracle.Term) (r oracle.Record) {
 	return r
 }
 
-func (w *Watch) compareKey(read keyedRead, found []oracle.Record) []journal.Change {
+func (w *Watch) compareKey(src visit, id string, read keyedRead, found []oracle.Record) []journal.Change {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.tables[read.surface]
 	if t == nil {
 		return nil
 	}
-	p := w.newPass(t.name, t.surface)
+	p := w.newPass(src, t.name, t.surface)
+	// A stamp that was read may be newer than the feed, whose next transaction would then seem not to move it.
+	if end, known := src.trails.end(id); known && end != nil {
+		w.newPass(src, t.name, t.surface).take(end)
+		p.restamped = nil
+	}
 	keys := map[string]bool{t.key(keyRecord(read.key)): true}
 	for _, r := range found {
 		p.see(r)
@@ -144,31 +166,4 @@ func (w *Watch) compareKey(read keyedRead, found []oracle.Record) []journal.Chan
 	}
 	slices.Reverse(missing) // oldest first, as a scan has them
 	return Pair(t.name, t.surface.Key, missing, p.extra)
-}
-
-// Transactions names the database transactions that a feed saw touch a changed
-// record, or its surface as a whole.
-func (w *Watch) Transactions(c journal.Change) (transactions []string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	src := w.sourceOf(c.Surface)
-	if len(src.transactions) == 0 {
-		return nil
-	}
-	for _, id := range append(w.ids(c), c.Surface) {
-		for _, transaction := range src.transactions[id] {
-			transactions = append(transactions, src.settings.Name+"\x00"+transaction)
-		}
-	}
-	return transactions
-}
-
-// ForgetTransactions drops what feeds have said of a change that is now
-// explained, so that it is not held against the record's next change.
-func (w *Watch) ForgetTransactions(c journal.Change) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, id := range w.ids(c) {
-		delete(w.sourceOf(c.Surface).transactions, id)
-	}
 }

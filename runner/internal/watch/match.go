@@ -21,9 +21,10 @@ type matcher struct {
 	// like holds by content the slots of the crowded hashes, which sorted names.
 	like   map[string][]int32
 	sorted map[uint32]bool
-	// restamp keeps ignored stamps current, so that foreign sees whether a later change moved them.
-	restamp bool
-	row     []byte
+	// restamped, if set, keeps ignored stamps current, so that foreign sees whether a later
+	// change moved them. It is told of each record whose stamps move.
+	restamped func(before, after oracle.Record)
+	row       []byte
 }
 
 func (t *table) matcher() *matcher {
@@ -48,8 +49,10 @@ func (m *matcher) take(r oracle.Record) bool {
 		if i = m.search(r); i == none {
 			return false
 		}
-		if m.restamp && !bytes.Equal(t.row(i), m.row) {
+		if m.restamped != nil && !bytes.Equal(t.row(i), m.row) {
+			before := t.record(i)
 			t.slot(i).at = t.shelf.Add(m.row)
+			m.restamped(before, t.record(i))
 		}
 	}
 	page := i / pageSlots

@@ -50,9 +50,10 @@ type source struct {
 	stale touched
 	// following is set while a feed has missed nothing since a whole scan.
 	following bool
-	// transactions holds, for each record or surface that a feed reported and
-	// that is not yet explained, the transactions that touched it.
-	transactions map[string][]string
+	// trails is nil unless the oracle has a feed, and a waiver that it can inform.
+	trails *trails
+	// restamped holds, by record, the stamps that have moved since the last audit.
+	restamped map[string]journal.Change
 }
 
 // A leftover is a change that was found, and how many times.
@@ -65,7 +66,11 @@ type leftover struct {
 func New(d *gate.Deployment, oracles map[string]oracle.Oracle) *Watch {
 	w := &Watch{deployment: d, shelf: &shelf{large: map[string]int64{}}, tables: map[string]*table{}, moved: map[string]int{}}
 	for i, o := range d.Oracles {
-		w.sources = append(w.sources, &source{settings: &d.Oracles[i], oracle: oracles[o.Name], transactions: map[string][]string{}})
+		src := &source{settings: &d.Oracles[i], oracle: oracles[o.Name], restamped: map[string]journal.Change{}}
+		if _, fed := src.oracle.(oracle.Feed); fed && (o.Foreign != nil || len(o.Shared) > 0) {
+			src.trails = newTrails()
+		}
+		w.sources = append(w.sources, src)
 	}
 	return w
 }

@@ -34,9 +34,9 @@ func TestALargeValueIsReportedByItsDigest(t *testing.T) {
 
 	for text, meets := range map[string]bool{long("a"): true, long("b"): true, long("c"): false, c.After.Cell("body").Text: false} {
 		where := []oracle.Term{{Column: "body", Kind: oracle.Text, Text: text}}
-		var guards watch.Guards
-		guards.Add("db.t", where)
-		assert.Equal(t, meets, guards.Cover(c))
+		var filed watch.Filed
+		filed.Add(&c)
+		assert.Equal(t, meets, len(filed.Meeting("db.t", where)) == 1)
 		assert.Equal(t, meets, watch.Meets(c, "db.t", where))
 	}
 	var index watch.Index[int]
@@ -116,21 +116,6 @@ func TestAWriteThatWasUndoneBeforeItWasJournaledShows(t *testing.T) {
 	require.Empty(t, diff(t, w))
 	w.Apply(2, []journal.Change{{Surface: "db.t", Key: byID(), After: row}})
 	assert.Equal(t, []journal.Change{{Surface: "db.t", Key: byID(), Before: row}}, diff(t, w))
-}
-
-func TestTransactionsAreRememberedUntilTheirChangeIsExplained(t *testing.T) {
-	m, table := oneTable(byID())
-	db := &fed{model: m}
-	w := watching(t, deployment(t, ""), db)
-	table.rows = []oracle.Record{record("id", "1"), record("id", "2")}
-	for i, r := range table.rows {
-		db.touch(oracle.Touch{Surface: "t", Key: journal.KeyTerms(byID(), r), Transaction: fmt.Sprint("tx", i)})
-	}
-	changes := diff(t, w)
-	assert.Equal(t, []string{"db\x00tx0"}, w.Transactions(changes[0]))
-	w.ForgetTransactions(changes[0])
-	assert.Empty(t, w.Transactions(changes[0]))
-	assert.Equal(t, []string{"db\x00tx1"}, w.Transactions(changes[1]))
 }
 
 // beyondMemory returns 40,000 rows of 18 MB in all.

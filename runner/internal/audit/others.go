@@ -1,0 +1,177 @@
+package audit
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/countersign/countersign/oracle"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/systems"
+	"github.com/countersign/countersign/runner/internal/watch"
+)
+
+// A PeerWrite is what the journal of another run says of one of its writes so far.
+// Its surfaces are named as this run names them.
+type PeerWrite struct {
+	Run string
+	Seq int
+	// Intended is when it was about to be sent, and Settled when its changes were confirmed or accepted.
+	Intended, Settled time.Time
+	Changes           []journal.Change
+	// Planned is set instead while it may have landed unconfirmed. Due is when its verdict
+	// should come, and zero once it has.
+	Planned []journal.Planned
+	Due     time.Time
+}
+
+// peers holds what other runs' journals can still explain.
+type peers struct {
+	systems *systems.Systems
+	watch   *watch.Watch
+	// opened is when the opening snapshot had been read.
+	opened time.Time
+	// links holds their confirmed changes by record, in order, less those that this run's journal has.
+	links map[string][]*link
+	// unlinked counts the changes that this run's journal had before any link did.
+	unlinked tally
+	open     map[string]PeerWrite
+	// credited counts, by write and surface, the changes that an unconfirmed write has explained.
+	credited map[string]int
+}
+
+// A link is one confirmed change by another run.
+type link struct {
+	journal.Change
+	fingerprint string
+	settled     time.Time
+}
+
+func newPeers(sys *systems.Systems, w *watch.Watch) *peers {
+	return &peers{
+		systems: sys, watch: w, links: map[string][]*link{}, unlinked: tally{}, open: map[string]PeerWrite{}, credited: map[string]int{},
+	}
+}
+
+func writeName(run string, seq int) string { return run + "\x00" + strconv.Itoa(seq) }
+
+func (p *peers) learn(w PeerWrite) {
+	if delete(p.open, writeName(w.Run, w.Seq)); w.Planned != nil {
+		p.open[writeName(w.Run, w.Seq)] = w
+	}
+	for _, whole := range w.Changes {
+		whole.Before, whole.After = abridged(whole.Before), abridged(whole.After)
+		whole.Key = p.systems.Surfaces[whole.Surface].Key
+		for _, c := range split(p.watch, whole) {
+			fingerprint := p.watch.Fingerprint(c)
+			if p.same(c.Surface, c.Before, c.After) || p.unlinked.spend(fingerprint) || p.mayBeInSnapshot(w, c) {
+				continue
+			}
+			c.Excuse = &journal.Excuse{Evidence: journal.ByRun, Run: w.Run, Write: w.Seq}
+			id, added := p.watch.IDs(c)[0], &link{c, fingerprint, w.Settled}
+			p.links[id] = append(p.links[id], added)
+			slices.SortStableFunc(p.links[id], func(a, b *link) int { return a.settled.Compare(b.settled) })
+		}
+	}
+}
+
+func abridged(r oracle.Record) oracle.Record {
+	r = slices.Clone(r)
+	for i := range r {
+		r[i] = watch.Abridge(r[i])
+	}
+	return r
+}
+
+// mayBeInSnapshot reports whether a write may have landed before the run began, so that
+// a like record seen later would be a second one.
+func (p *peers) mayBeInSnapshot(w PeerWrite, c journal.Change) bool {
+	return w.Intended.Before(p.opened) && c.After != nil && p.watch.Explains(c.Surface, []oracle.Record{c.After})
+}
+
+func (p *peers) same(surface string, a, b oracle.Record) bool {
+	return (a == nil) == (b == nil) && oracle.Same(a, b, p.systems.Ignored(surface))
+}
+
+// take follows the changes that this run's journal lets stand. Each uses up its link.
+func (p *peers) take(changes []journal.Change) {
+	for _, c := range changes {
+		if c.Record() == nil || c.Lapse != nil {
+			continue
+		}
+		if c.Excuse != nil && c.Excuse.Unconfirmed {
+			p.credited[writeName(c.Excuse.Run, c.Excuse.Write)+c.Surface]++
+		}
+		id, fingerprint := p.watch.IDs(c)[0], p.watch.Fingerprint(c)
+		if i := slices.IndexFunc(p.links[id], func(l *link) bool { return l.fingerprint == fingerprint }); i < 0 {
+			p.unlinked[fingerprint]++
+		} else if p.links[id] = slices.Delete(p.links[id], i, i+1); len(p.links[id]) == 0 {
+			delete(p.links, id)
+		}
+	}
+}
+
+// free returns the links of a changed record that are not taken.
+func (p *peers) free(c journal.Change, taken map[*link]bool) []*link {
+	return slices.DeleteFunc(slices.Clone(p.links[p.watch.IDs(c)[0]]), func(l *link) bool { return taken[l] })
+}
+
+// chain follows links from a record's state towards that after a change, which was read after began.
+// It takes each that was confirmed by then, and later ones only if they end in what was read.
+func (p *peers) chain(links []*link, from oracle.Record, c journal.Change, began time.Time) (chain []*link) {
+	keep := 0
+	for _, l := range links {
+		if p.same(c.Surface, l.Before, from) {
+			chain, from = append(chain, l), l.After
+			if l.settled.Before(began) || p.same(c.Surface, from, c.After) {
+				keep = len(chain)
+			}
+		}
+	}
+	return chain[:keep]
+}
+
+// underway reports whether a write whose verdict is due after now may have made a change.
+func (p *peers) underway(c journal.Change, now time.Time) bool {
+	for _, w := range p.open {
+		if now.Before(w.Due) && slices.ContainsFunc(w.Planned, func(planned journal.Planned) bool { return mayHaveMade(planned, c) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// intended returns the excuse of a change that is exactly an effect of an unconfirmed
+// write. Credited is as in peers, for the changes of this audit.
+func (p *peers) intended(c journal.Change, credited map[string]int) *journal.Excuse {
+	for _, name := range slices.Sorted(maps.Keys(p.open)) {
+		w, room, fits := p.open[name], 0, false
+		for _, planned := range w.Planned {
+			if planned.Surface == c.Surface {
+				room, fits = room+1, fits || p.isEffect(planned, c)
+			}
+		}
+		if account := name + c.Surface; fits && p.credited[account]+credited[account] < room && !p.mayBeInSnapshot(w, c) {
+			credited[account]++
+			return &journal.Excuse{Evidence: journal.ByRun, Run: w.Run, Write: w.Seq, Unconfirmed: true}
+		}
+	}
+	return nil
+}
+
+func (p *peers) isEffect(planned journal.Planned, c journal.Change) bool {
+	if planned.Op != c.Op() || !mayHaveMade(planned, c) {
+		return false
+	}
+	seen := oracle.Observation{Surface: p.systems.Surfaces[c.Surface], Ignored: p.systems.Ignored(c.Surface)}
+	if c.Before != nil {
+		seen.Before = []oracle.Record{c.Before}
+	}
+	if c.After != nil {
+		seen.After = []oracle.Record{c.After}
+	}
+	effect := planned.Effect
+	effect.Any = slices.Concat(effect.Any, planned.Late)
+	return oracle.Compare(effect, seen).Problems == nil
+}
