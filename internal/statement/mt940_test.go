@@ -84,6 +84,8 @@ func TestMT940Texts(t *testing.T) {
 		":86:Card 2026-03-13T16\n:20:37 shop\n-\n:25:00":                                 "|||Card 2026-03-13T16 :20:37 shop - :25:00",
 		":86:" + strings.Repeat("a", 64) + " \nHT-\n1":                                   "|||" + strings.Repeat("a", 64) + " HT- 1",
 		":86:" + strings.Repeat("a", 62) + " HT\n-1":                                     "|||" + strings.Repeat("a", 62) + " HT-1",
+		":86:>50% of DEBT+interest":                                                      "|||>50% of DEBT+interest",
+		":86:EREF+P-1 SVWZ+DEBT+interest IBAN+" + iban:                                   "||P-1|DEBT+interest IBAN+" + iban,
 		":NS:01Rent\n02March\n15Jo\n1812345":                                             "Jo|||Rent March",
 	} {
 		result := read(t, Options{}, mt940("5,", "0,", ":61:260313D5,NTRFNONREF", text))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,7 +12,7 @@ import (
 // SWIFT leaves the :86: field to each bank. Two layouts are widespread: numbered
 // subfields (?20, ~20) in Germany, Austria and Poland, and codes between slashes elsewhere.
 var (
-	numberedStart = regexp.MustCompile(`^\d{0,7}([?~<>^])\d\d`)
+	numberedStart = regexp.MustCompile(`^(?:\d{3,7}[?~<>^]|[?~])\d\d`)
 	sepaKeyword   = regexp.MustCompile(`(EREF|KREF|MREF|CRED|DEBT|COAM|OAMT|SVWZ|ABWA|ABWE|IBAN|BIC|PURP)\+`)
 	slashCode     = regexp.MustCompile(`/(EREF|KREF|PREF|IREF|MARF|MREF|CSID|CNTP|ORDP|BENM|ULTC|ULTD|ULTB|NAME|ADDR|IBAN|ACCW|BIC|ID|` +
 		`REMI|PURP|RTRN|TRTP|TRCD|ISDT|OCMT|CHGS|EXCH|SVCL)/`)
@@ -29,16 +30,17 @@ func (m *mt940Entry) describe(item *Item, account string) {
 		item.CounterpartyAccount, item.Description = item.Description, ""
 	}
 	unwrapped := strings.TrimSpace(strings.Join(m.details, ""))
-	if start := numberedStart.FindStringSubmatch(unwrapped); start != nil {
-		readNumbered(item, unwrapped, start[1], account)
+	if start := numberedStart.FindString(unwrapped); start != "" {
+		readNumbered(item, unwrapped, start[len(start)-3], account)
 	} else if at := slashCode.FindStringIndex(unwrapped); at != nil && at[0] == 0 {
 		readSlashed(item, unwrapped, account)
+	} else if unwrapped == "" && len(m.nonSWIFT) > 0 {
+		readNonSWIFT(item, m.nonSWIFT)
 	} else {
-		item.Remittance, item.EndToEndID = tidy(rejoin(m.details, lineWidth)), item.CustomerReference
-		if len(m.details) == 0 {
-			readNonSWIFT(item, m.nonSWIFT)
-		} else if sepaKeyword.MatchString(item.Remittance) {
-			readSEPA(item, rejoin(m.details, lineWidth))
+		text := rejoin(m.details, lineWidth)
+		item.Remittance, item.EndToEndID = tidy(text), item.CustomerReference
+		if strings.Contains(text, "EREF+") || strings.Contains(text, "SVWZ+") {
+			readSEPA(item, text)
 		}
 	}
 }
@@ -54,7 +56,7 @@ func rejoin(pieces []string, width int) string {
 	return text.String()
 }
 
-func readNumbered(item *Item, text, separator, account string) {
+func readNumbered(item *Item, text string, separator byte, account string) {
 	var purpose, name []string
 	fields := map[string]string{}
 	for number, value := range subfields(text, separator) {
@@ -80,12 +82,12 @@ func readNumbered(item *Item, text, separator, account string) {
 }
 
 // subfields yields each number and its text. A separator that no two digits follow is text.
-func subfields(text, separator string) iter.Seq2[string, string] {
+func subfields(text string, separator byte) iter.Seq2[string, string] {
 	isDigit := func(b byte) bool { return '0' <= b && b <= '9' }
 	return func(yield func(number, value string) bool) {
 		start := -1
 		for i := 0; i <= len(text); i++ {
-			if i < len(text) && (i+2 >= len(text) || text[i] != separator[0] || !isDigit(text[i+1]) || !isDigit(text[i+2])) {
+			if i < len(text) && (i+2 >= len(text) || text[i] != separator || !isDigit(text[i+1]) || !isDigit(text[i+2])) {
 				continue
 			}
 			if start >= 0 && !yield(text[start+1:start+3], text[start+3:i]) {
@@ -110,17 +112,19 @@ func splitAt(codes *regexp.Regexp, text string) []coded {
 }
 
 // readSEPA reads a purpose such as "EREF+P-1\nSVWZ+Invoice 7". A keyword that comes
-// a second time is part of the payer's own text.
+// a second time, or out of its place after SVWZ+, is part of the payer's own text.
 func readSEPA(item *Item, purpose string) {
-	var remittance []string
+	var remittance strings.Builder
 	seen := map[string]bool{}
 	for _, part := range splitAt(sepaKeyword, purpose) {
 		value, rest, _ := strings.Cut(part.text, "\n")
 		switch {
 		case part.code == "" || part.code == "SVWZ":
 			rest = part.text
-		case seen[part.code]:
-			rest = part.code + "+" + part.text
+		case seen[part.code], seen["SVWZ"] && !slices.Contains([]string{"EREF", "KREF", "ABWA", "ABWE"}, part.code):
+			// The keyword may stand within a word, so no space may come before it.
+			remittance.WriteString(part.code + "+" + part.text)
+			continue
 		case part.code == "EREF":
 			item.EndToEndID = reference(value)
 		case part.code == "KREF":
@@ -128,9 +132,10 @@ func readSEPA(item *Item, purpose string) {
 		case part.code == "IBAN":
 			item.CounterpartyAccount = cmp.Or(item.CounterpartyAccount, compact(value))
 		}
-		seen[part.code], remittance = true, append(remittance, rest)
+		seen[part.code] = true
+		remittance.WriteString(" " + rest)
 	}
-	item.Remittance = joined(remittance)
+	item.Remittance = tidy(remittance.String())
 }
 
 // readSlashed reads a text such as "/EREF/P-1//CNTP/NL02ABNA0123456789/ABNANL2A/Harbour///REMI/USTD//Invoice 7/".

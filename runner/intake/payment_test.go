@@ -137,7 +137,10 @@ func TestOnlyAnInvoiceIsAnItem(t *testing.T) {
 			sample(t, ubl, ">380<", ">325<"), sample(t, cii, "<TypeCode>380", "<Name>Proformarechnung</Name><TypeCode>380"),
 		},
 		"a quotation": {above("Q U O T A T I O N"), above("Angebot Nr. 7"), above("Devis|D-7"), sample(t, cii, ">380<", ">310<")},
-		"a reminder":  {above("2. Mahnung"), above("Payment reminder for invoice HT-0042"), above("Reminder\nInvoice")},
+		"a reminder": {
+			above("2. Mahnung"), above("Payment reminder for invoice HT-0042"), above("Reminder\nInvoice"),
+			below("Zahlungserinnerung zu Rechnung 42"),
+		},
 	} {
 		for i, document := range documents {
 			_, err := readInvoice([]byte(document), templates)

@@ -15,7 +15,7 @@ import (
 const (
 	invoiceWord = `(?:(?:tax|vat|commercial|sales|final)?invoice|(?:schluss|teil|abschlags)?rechnung|facture|factuur|fattura|factura|` +
 		`fatura|faktura(?:vat)?|lasku)`
-	numberWord = `(?:no\.?|nr\.?|n[°º.]|-?number|-?nummer)`
+	numberWord = `(?:no\.?|s?-?nr\.?|n[°º.]|-?number|s?-?nummer)`
 	// titleEnd is what may follow a title. Its group is empty if the title stands alone.
 	titleEnd = `!?(` + numberWord + `?[:#]*(?:[-–]?\pL{0,4}[-/.]?\d[\d\pL/.,-]{0,40})?)$`
 	ordinal  = `(?:\d(?:\.|st|nd|rd|th|e|ère|ème)?|first|second|third|final|last|friendly|erste|zweite|dritte|letzte|freundliche)?`
@@ -35,7 +35,7 @@ var otherTitles = []struct {
 	{proForma, regexp.MustCompile(`^` + invoiceWord + `?[-–(]?pro-?forma\)?-?` + invoiceWord + `?` + titleEnd)},
 	{"a quotation", regexp.MustCompile(`^(?:(?:sales|price)?quot(?:e|ation)|(?:cost)?estimate|offer|angebot|kostenvoranschlag|offerte?|` +
 		`devis|preventivo|offerta|presupuesto|cotización|oferta|orçamento|tilbud|tarjous)` + titleEnd)},
-	{"a reminder", regexp.MustCompile(`^` + ordinal + `(?:(?:payment|invoice|overdue)?reminder(?:notice|letter)?|` +
+	{reminder, regexp.MustCompile(`^` + ordinal + `(?:(?:payment|invoice|overdue)?reminder(?:notice|letter)?|` +
 		`(?:overdue|dunning|pastdue)(?:notice|letter)|mahnung|zahlungserinnerung|(?:lettrede)?(?:rappel|relance)(?:depaiement)?|miseendemeure|` +
 		`(?:betalings)?herinnering|aanmaning|sollecito(?:dipagamento)?|recordatorio(?:depago)?|(?:betalnings)?påminnelse|rykker|` +
 		`wezwaniedozapłaty)(?:(?:for|zur?|pour|voor|[-–:])?` + invoiceWord + `)?` + titleEnd)},
@@ -43,7 +43,10 @@ var otherTitles = []struct {
 		`orderbevestiging|confermad['’]ordine)` + titleEnd)},
 }
 
-const proForma = "a pro forma invoice"
+const (
+	proForma = "a pro forma invoice"
+	reminder = "a reminder"
+)
 
 // otherTitle says what kind of document text is the title of, if not of an invoice.
 func otherTitle(text string) (kind string, alone bool) {
@@ -88,7 +91,8 @@ func (t *Template) checkTitle(lines []pdf.Line) error {
 			h := heading{Phrase: phrase, order: order}
 			labels := i+1 < len(line) && strings.ContainsAny(line[i+1].Text, "0123456789")
 			if h.kind, h.alone = otherTitle(text); h.kind != "" && !t.expects(h.kind) {
-				h.alone = h.alone && !labels
+				// An invoice does not refer to a reminder, so that is a title even with a number.
+				h.alone = h.alone && !labels || h.kind == reminder && !strings.HasSuffix(text, ":")
 				others = append(others, h)
 			} else if m := invoiceTitle.FindStringSubmatch(text); m != nil {
 				if invoice == nil || h.moreProminent(*invoice) {
@@ -107,7 +111,7 @@ func (t *Template) checkTitle(lines []pdf.Line) error {
 		}
 		// "Pro forma" may be a subtitle or a stamp under the word "Invoice".
 		if rival == nil || h.moreProminent(*rival) || h.alone && h.kind == proForma {
-			return fmt.Errorf("the page is titled %s, so it is %s and no invoice to pay; ask the vendor for the invoice, "+
+			return fmt.Errorf("the page is titled %s, and %s is no invoice to pay; ask the vendor for the invoice, "+
 				"or if this is one, give the template those words as a match text or a label", table.Quote(h.Text), h.kind)
 		}
 	}
