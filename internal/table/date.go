@@ -10,9 +10,10 @@ import (
 var (
 	atMidnight  = regexp.MustCompile(`(?i)[T ](0?0:00(:00(\.0+)?)?(Z|[+-]00:?00)?|12:00(:00)? ?AM)$`)
 	numericDate = regexp.MustCompile(`^(\d{1,4})(?:/(\d\d?)/|-(\d\d?)-|\. ?(\d\d?)\. ?)(\d{1,4})\.?$`)
-	dayFirst    = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th|er|\.?[º°]|\.)?(?: de | of |[ /-])?(\pL+)\.?,?(?: del? |[ /-])?(\d{4}|\d\d)(?: ?r\.)?$`)
-	yearFirst   = regexp.MustCompile(`^(\d{4})\.?[ /-](\pL+)\.?[ /-](\d\d?)\.?$`)
-	monthFirst  = regexp.MustCompile(`^(\pL+)\.?[ /-](\d\d?)(?:st|nd|rd|th)?(?:, ?|[ /-])(\d{4})$`)
+	dayFirst    = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th|er|\.?[º°]|\.)?(?: de | of |[ /-])?` +
+		`(\pL+)\.?,?(?: del? |[ /-])?(\d{4}|\d\d)(?: ?r\.)?$`)
+	yearFirst  = regexp.MustCompile(`^(\d{4})\.?[ /-](\pL+)\.?[ /-](\d\d?)\.?$`)
+	monthFirst = regexp.MustCompile(`^(\pL+)\.?[ /-](\d\d?)(?:st|nd|rd|th)?(?:, ?|[ /-])(\d{4})$`)
 )
 
 // ReadDate returns what text means with the day first and with the month first.

@@ -13,7 +13,7 @@ const monthNames = `
 en january/jan february/feb march/mar april/apr may june/jun july/jul august/aug september/sep/sept october/oct november/nov december/dec
 de januar/jänner/jän februar/feber märz/maerz/mär/mrz april mai juni juli august september oktober/okt november dezember/dez
 fr janvier février mars avril mai juin juillet août septembre octobre novembre décembre
-fr janv fevrier/févr/fevr/fév mars avr mai juin juil aout/aoû sept oct nov decembre/déc
+fr janv fevrier/févr/fevr/fév mars avr mai juin juil aout/aoû sept oct nov déc
 nl januari februari maart/mrt april mei juni juli augustus september oktober november december
 es enero/ene febrero marzo abril/abr mayo junio julio agosto/ago septiembre/setiembre octubre noviembre diciembre/dic
 it gennaio/gen febbraio marzo aprile maggio/mag giugno/giu luglio/lug agosto settembre/set ottobre/ott novembre dicembre

@@ -73,7 +73,8 @@ func TestReadDate(t *testing.T) {
 func TestMonthNames(t *testing.T) {
 	for _, text := range []string{
 		"29 maart 2026", "29-mrt-2026", "29 de marzo de 2026", "29 de março de 2026", "29 marzo 2026", "29. marts 2026", "29 marca 2026 r.",
-		"29. března 2026", "29. maaliskuuta 2026", "2026. március 29.", "29 martie 2026", "29/Mar/2026", "Mar-29-2026", "29. Ma\u0308rz 2026",
+		"29. března 2026", "29. maaliskuuta 2026", "2026. március 29.", "29 martie 2026",
+		"29/Mar/2026", "Mar-29-2026", "29. Ma\u0308rz 2026",
 	} {
 		assert.Equal(t, Readings{"2026-03-29", "2026-03-29"}, ReadDate(text, ""), text)
 	}

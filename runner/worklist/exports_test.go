@@ -73,7 +73,8 @@ func TestEncodings(t *testing.T) {
 	const czech = "id;amount;memo\nA1;5,00;Ji\xf8\xed Dvo\xf8\xe1k\n"
 	as := func(label string) string { return withMemo + ", format: {encoding: " + label + "}" }
 	checkExports(t, map[string]export{
-		"assumed":      {items: withMemo, content: czech, want: "A1|5.00|Jiøí Dvoøák", warning: "from row 2 on, and set items.format.encoding"},
+		"assumed": {items: withMemo, content: czech,
+			want: "A1|5.00|Jiøí Dvoøák", warning: "from row 2 on, and set items.format.encoding"},
 		"confirmed":    {items: as("latin1"), content: czech, want: "A1|5.00|Jiøí Dvoøák"},
 		"central":      {items: as("Windows-1250"), content: czech, want: "A1|5.00|Jiří Dvořák"},
 		"dos":          {items: as("cp850"), content: "id,amount,memo\nA,1,M\x94we\n", want: "A|1.00|Möwe"},
@@ -97,10 +98,11 @@ func TestHiddenCharactersAreKeptAndShown(t *testing.T) {
 
 func TestColumnsByPosition(t *testing.T) {
 	const (
-		numbered = "key: [payee], fields: {date: {type: date, column: 1}, payee: {type: text, column: 2}, amount: {type: decimal, column: 3}}"
-		texts    = "key: [id], fields: {id: {type: text, column: 1}, name: {type: text, column: 2}}"
-		rows     = "13.03.2026;Mill;-33,87;EUR\n14.03.2026;Ink;-8,97;EUR\n"
-		want     = "2026-03-13|Mill|-33.87 / 2026-03-14|Ink|-8.97"
+		numbered = "key: [payee], fields: {date: {type: date, column: 1}, payee: {type: text, column: 2}, " +
+			"amount: {type: decimal, column: 3}}"
+		texts = "key: [id], fields: {id: {type: text, column: 1}, name: {type: text, column: 2}}"
+		rows  = "13.03.2026;Mill;-33,87;EUR\n14.03.2026;Ink;-8,97;EUR\n"
+		want  = "2026-03-13|Mill|-33.87 / 2026-03-14|Ink|-8.97"
 	)
 	checkExports(t, map[string]export{
 		"no header":         {items: numbered, content: rows, want: want},
@@ -111,11 +113,12 @@ func TestColumnsByPosition(t *testing.T) {
 		"numbers as names":  {items: numbered, content: "2;1;3\nMill;13.03.2026;1\n", want: "2026-03-13|Mill|1.00"},
 		"the fields' names": {items: numbered, content: "payee;date;amount\nMill;13.03.2026;1\n", want: "2026-03-13|Mill|1.00"},
 		"decimal commas":    {items: numbered, content: strings.ReplaceAll(rows, ";", ","), refusal: "cut in two"},
-		"one slipped":       {items: numbered, content: "2026-03-13,Mill,1,200.00\n2026-03-14,Ink,5.00\n", refusal: "row 1: it has 4 columns"},
-		"too few":           {items: numbered, content: "13.03.2026;Mill\n", refusal: "no row has more than"},
-		"only text":         {items: texts, content: "a,b\n", refusal: "no_header"},
-		"said so":           {items: texts + ", format: {no_header: true}", content: "1,2\na,b\n", want: "1|2 / a|b"},
-		"said so of names":  {items: idAmount + ", format: {no_header: true}", content: "A,1\n", refusal: "as a number"},
+		"one slipped": {items: numbered, content: "2026-03-13,Mill,1,200.00\n2026-03-14,Ink,5.00\n",
+			refusal: "row 1: it has 4 columns"},
+		"too few":          {items: numbered, content: "13.03.2026;Mill\n", refusal: "no row has more than"},
+		"only text":        {items: texts, content: "a,b\n", refusal: "no_header"},
+		"said so":          {items: texts + ", format: {no_header: true}", content: "1,2\na,b\n", want: "1|2 / a|b"},
+		"said so of names": {items: idAmount + ", format: {no_header: true}", content: "A,1\n", refusal: "as a number"},
 	})
 
 	book := excelize.NewFile()
@@ -133,7 +136,8 @@ func TestKeyByOccurrence(t *testing.T) {
 		"one day":     {items: counted, content: "date,amount\n" + second, want: want},
 		"overlapping": {items: counted, content: "date,amount\n2026-03-01,4.50\n" + second, want: "2026-03-01|4.50|1 / " + want},
 		"stated":      {items: counted, content: `{"items":[{"date":"2026-03-02","amount":"4.50","n":"2"}]}`, want: "2026-03-02|4.50|2"},
-		"not counted": {items: "key: [date, amount], fields: {date: date, amount: decimal}", content: "date,amount\n" + second, refusal: "occurrence: true"},
+		"not counted": {items: "key: [date, amount], fields: {date: date, amount: decimal}", content: "date,amount\n" + second,
+			refusal: "occurrence: true"},
 	})
 }
 
@@ -143,10 +147,14 @@ func TestRowsThatAreLeftOut(t *testing.T) {
 		"footer":           {items: withDate + ", format: {footer_rows: 1}", content: footer, want: "A1|-5.00|2026-03-13"},
 		"footer unnamed":   {items: withDate, content: footer, refusal: "footer_rows"},
 		"footer that fits": {items: idAmount, content: "id;amount;unit\nA1;5;EUR\nAvailable;1.201,00\n", refusal: "footer_rows"},
-		"footer absent":    {items: idAmount + ", format: {footer_rows: 1}", content: "id,amount\nA1,1\nA2,2\n", want: "A1|1.00", warning: "could be items: row 3"},
-		"by pattern":       {items: idAmount + ", format: {skip_rows: '.* Total'}", content: "id,amount\nTotal 7,1\nA Total,1\n", want: "Total 7|1.00"},
-		"pattern too wide": {items: idAmount + ", format: {skip_rows: Total}", content: "id,to,amount\n1,Esso,1\n2,Total,2\n", want: "1|1.00", warning: "row 3"},
-		"without a value":  {items: idAmount + ", format: {skip_without: id}", content: "id,amount\nA,1\n,1\nB,2\n,2\n", want: "A|1.00 / B|2.00"},
+		"footer absent": {items: idAmount + ", format: {footer_rows: 1}", content: "id,amount\nA1,1\nA2,2\n",
+			want: "A1|1.00", warning: "could be items: row 3"},
+		"by pattern": {items: idAmount + ", format: {skip_rows: '.* Total'}", content: "id,amount\nTotal 7,1\nA Total,1\n",
+			want: "Total 7|1.00"},
+		"pattern too wide": {items: idAmount + ", format: {skip_rows: Total}", content: "id,to,amount\n1,Esso,1\n2,Total,2\n",
+			want: "1|1.00", warning: "row 3"},
+		"without a value": {items: idAmount + ", format: {skip_without: id}", content: "id,amount\nA,1\n,1\nB,2\n,2\n",
+			want: "A|1.00 / B|2.00"},
 	})
 }
 
@@ -161,10 +169,12 @@ func TestRowsOfOddWidth(t *testing.T) {
 		"split among short":      {items: idAmount, content: "id,amount,a\nA1,5.00\nA2,1,200.00\n", refusal: "row 3"},
 		"a note":                 {items: "key: [id], fields: {id: text}", content: "id,name\nA,x\nEnd of list\n", refusal: "row 3"},
 		"all trailing":           {items: withDate, content: "id,date,amount\nA1,2026-03-02,5.00,\n", want: "A1|5.00|2026-03-02"},
-		"all slipped":            {items: withMemo, content: "id,amount,memo,note\nA1,1,200.00,x,\nA2,5,Acme, Inc.,\n", refusal: "row 2: it has 5"},
-		"some trailing":          {items: withMemo, content: "id;amount;memo\nA1;5,00;x;;\nA2;6,00;y\n", want: "A1|5.00|x / A2|6.00|y"},
-		"text slipped":           {items: withMemo, content: "id,amount,memo,note\nA1,5,Acme, Inc.,\nA2,6,y,\n", refusal: "row 2: it has 5"},
-		"amounts slipped":        {items: idAmount, content: "id;to;net;amount;note\nA1;a;b;4;5;\nA2;c;6;7;\n", refusal: "row 2: it has 6"},
+		"all slipped": {items: withMemo, content: "id,amount,memo,note\nA1,1,200.00,x,\nA2,5,Acme, Inc.,\n",
+			refusal: "row 2: it has 5"},
+		"some trailing": {items: withMemo, content: "id;amount;memo\nA1;5,00;x;;\nA2;6,00;y\n", want: "A1|5.00|x / A2|6.00|y"},
+		"text slipped": {items: withMemo, content: "id,amount,memo,note\nA1,5,Acme, Inc.,\nA2,6,y,\n",
+			refusal: "row 2: it has 5"},
+		"amounts slipped": {items: idAmount, content: "id;to;net;amount;note\nA1;a;b;4;5;\nA2;c;6;7;\n", refusal: "row 2: it has 6"},
 	})
 }
 
@@ -181,7 +191,8 @@ func TestQuotesInsideAValue(t *testing.T) {
 		`"5" nail"`:                           `5" nail`,
 		`"Acme" Ltd`:                          `"Acme" Ltd`,
 	} {
-		exports[memo+written] = export{items: withMemo, content: "id,memo,amount\nA," + written + ",\"-2\"\nB,\"x\",5\n", want: "A|-2.00|" + memo + " / B|5.00|x"}
+		exports[memo+written] = export{items: withMemo, content: "id,memo,amount\nA," + written + ",\"-2\"\nB,\"x\",5\n",
+			want: "A|-2.00|" + memo + " / B|5.00|x"}
 	}
 	checkExports(t, exports)
 }
@@ -216,7 +227,8 @@ func TestTimeStamps(t *testing.T) {
 		{"2026-03-02 23:30 PST", "as_written", "2026-03-02"},
 		{"2026-03-02 23:30 CST", "UTC", ""}, {"2026-03-02T10:00+01:00", "", ""}, {"2026-03-02 25:00", "", ""}, {"03/04/2026 10:00", "", ""},
 	} {
-		e := export{items: withDate + ", format: {time_zone: '" + c[1] + "'}", content: "id;amount;date\nA;1;" + c[0], want: "A|1.00|" + c[2]}
+		e := export{items: withDate + ", format: {time_zone: '" + c[1] + "'}", content: "id;amount;date\nA;1;" + c[0],
+			want: "A|1.00|" + c[2]}
 		if c[2] == "" {
 			e.refusal = "row 2, column date"
 		}
@@ -240,7 +252,8 @@ func TestDebitsAndCredits(t *testing.T) {
 		marked = "key: [id], fields: {id: text, amount: {type: decimal, sign: Side, debit: Af, credit: Bij}}"
 	)
 	checkExports(t, map[string]export{
-		"two columns":   {items: two, content: "id;Out;In\nA;1.200;\nB;0,00;7,50\nC;3;-\nD;0;0\nE;4\n", want: "A|-1200.00 / B|7.50 / C|-3.00 / D|0.00 / E|-4.00"},
+		"two columns": {items: two, content: "id;Out;In\nA;1.200;\nB;0,00;7,50\nC;3;-\nD;0;0\nE;4\n",
+			want: "A|-1200.00 / B|7.50 / C|-3.00 / D|0.00 / E|-4.00"},
 		"both":          {items: two, content: "id,Out,In\nA,1,2\n", refusal: "row 2, column Out or In: the row has both"},
 		"neither":       {items: two, content: "id,Out,In\nA,,\n", refusal: "a decimal is missing"},
 		"one missing":   {items: two, content: "id,Out,amount\nA,1,1\n", refusal: `missing column "In"`},

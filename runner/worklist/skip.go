@@ -72,9 +72,10 @@ func withoutFrame(d *table.Delimited) []table.Row {
 	for _, row := range d.Above {
 		titles[letters(row.Cells[0].Text)] = true
 	}
+	same := func(a, b table.Cell) bool { return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) }
 	return slices.DeleteFunc(d.Rows, func(row table.Row) bool {
 		return isRule(row) || len(row.Cells) == 1 && titles[letters(row.Cells[0].Text)] ||
-			slices.EqualFunc(row.Cells, d.Header.Cells, func(a, b table.Cell) bool { return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) })
+			slices.EqualFunc(row.Cells, d.Header.Cells, same)
 	})
 }
 

@@ -67,7 +67,8 @@ func locate(fields gate.Fields, names []string) ([]int, error) {
 		}
 	}
 	if missing != nil {
-		return nil, fmt.Errorf("missing column %s among %s; add it, or give the file's name for it as the field's `column` in the workflow; "+
+		return nil, fmt.Errorf("missing column %s among %s; "+
+			"add it, or give the file's name for it as the field's `column` in the workflow; "+
 			"if the file has no header, give every field's `column` as a number",
 			strings.Join(missing, " and "), list(names))
 	}
@@ -153,7 +154,8 @@ func (r *reader) layOut(t *table.Table) ([]table.Row, []source, error) {
 	}
 	sources, err := locateSources(r.spec.Fields, names)
 	if err != nil && t.ByPosition {
-		return nil, nil, fmt.Errorf("no row has more than %d columns; correct the fields' `column`, or set items.format.delimiter", len(names))
+		return nil, nil, fmt.Errorf("no row has more than %d columns; correct the fields' `column`, or set items.format.delimiter",
+			len(names))
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("row %d: %w", t.Header.Number, err)
 	}

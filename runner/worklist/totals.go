@@ -303,7 +303,8 @@ func namesTotal(text string) bool {
 			continue
 		}
 		word = strings.ToLower(word)
-		if slices.Contains(totalWords, word) || slices.ContainsFunc(totalEndings, func(end string) bool { return strings.HasSuffix(word, end) }) {
+		if slices.Contains(totalWords, word) ||
+			slices.ContainsFunc(totalEndings, func(end string) bool { return strings.HasSuffix(word, end) }) {
 			return true
 		}
 	}

@@ -280,7 +280,8 @@ func (r *reader) warnOfHiddenCharacters(records []record) {
 	for position, field := range r.spec.Fields {
 		var places []string
 		for i := 0; field.Type == gate.Text && i < len(records); i++ {
-			if text := trim(records[i].cells[position].Text); strings.ContainsAny(text, "\u00a0\u200b\ufeff") || table.Compose(text) != text {
+			text := trim(records[i].cells[position].Text)
+			if strings.ContainsAny(text, "\u00a0\u200b\ufeff") || table.Compose(text) != text {
 				places = append(places, records[i].place())
 			}
 		}
