@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,14 +21,20 @@ import (
 func (a *app) learnCommand() *cobra.Command {
 	var j runFlags
 	var key, out string
+	var watch time.Duration
 	command := &cobra.Command{
 		Use:   "learn DIR --deployment D --items FILE --out FILE",
-		Short: "Run one item on a test system, and propose each write's effects",
+		Short: "Propose each write's effects from one item on a test system, or waivers from a watch",
 		Long: "Learn really sends the writes of one item, so its deployment must have profile: demo.\n" +
 			"It writes a copy of the workflow with proposals for the writes that have no effects, and prints\n" +
-			"what to add to the ignore lists. It exits 4 if the item stopped before its end.",
-		Args: cobra.ExactArgs(1),
+			"what to add to the ignore lists. It exits 4 if the item stopped before its end.\n\n" +
+			"learn [DIR] --deployment D --watch 2m sends nothing, and takes any deployment. It watches what other people\n" +
+			"change for that long, and proposes waivers, each with what it would no longer show. Ctrl-C ends it early.",
+		Args: checkLearnArguments,
 		RunE: j.with(a, func(ctx context.Context, args []string) error {
+			if watch > 0 {
+				return a.learnWaivers(ctx, j.runner, args, watch)
+			}
 			w, err := gate.LoadWorkflow(args[0])
 			if err != nil {
 				return err
@@ -59,10 +67,26 @@ func (a *app) learnCommand() *cobra.Command {
 			return err
 		}),
 	}
-	j.addFlags(command, true)
+	j.addFlags(command, false)
 	command.Flags().StringVar(&key, "item", "", "the `KEY` of the item to run (default: the first)")
-	required(command, &out, "out", "the new workflow `FILE` to write")
+	command.Flags().StringVar(&out, "out", "", "the new workflow `FILE` to write")
+	command.Flags().DurationVar(&watch, "watch", 0, "send nothing: watch for this `TIME`, such as 2m, and propose waivers")
 	return command
+}
+
+func checkLearnArguments(command *cobra.Command, args []string) error {
+	flags := command.Flags()
+	if !flags.Changed("watch") {
+		return errors.Join(command.MarkFlagRequired("items"), command.MarkFlagRequired("out"), cobra.ExactArgs(1)(command, args))
+	}
+	itemFlags := []string{"items", "item", "param", "out"}
+	if i := slices.IndexFunc(itemFlags, flags.Changed); i >= 0 {
+		return usagef("--watch runs no item and writes no file; leave out --%s", itemFlags[i])
+	}
+	if watch, _ := flags.GetDuration("watch"); watch <= 0 {
+		return usagef("--watch needs a length above zero, such as 2m")
+	}
+	return cobra.MaximumNArgs(1)(command, args)
 }
 
 func (a *app) showLearned(l *runner.Learned, out string) {

@@ -71,6 +71,38 @@ func isEditor(column string) bool {
 		hasWord(column, "uid", "user") && hasWord(column, "write", "create", "created", "update", "updated", "modified", "edit", "change")
 }
 
+// isLog reports whether a surface seems to record what people did.
+func isLog(surface string) bool {
+	return hasWord(surface, "log", "logentry", "audit", "history", "event", "activity", "note", "comment", "deletion", "trail", "version")
+}
+
+// isLogsUser reports whether a column seems to say whose entry of a log a record is. Elsewhere, a user may be a customer.
+func isLogsUser(surface, column string) bool {
+	return isLog(surface) && hasWord(column, "user", "username", "author", "whodunnit") && !hasWord(column, "agent")
+}
+
+// isClock reports whether a column seems to move with every edit.
+func isClock(column string) bool {
+	return isStamp(column) && !hasWord(column, "login", "seen") || lastWord(column) == "version" || lastWord(column) == "revision" ||
+		hasWord(column, "edited", "changed", "updated", "modified") && hasWord(column, "at", "on", "date", "time")
+}
+
+// isClerical reports whether a column seems to be one that a program keeps, and no person.
+func isClerical(column string) bool {
+	return !isMoney(column) && !isPayee(column) && (isStamp(column) || isClock(column) ||
+		hasWord(column, "sync", "synced", "heartbeat", "indexed", "checked", "polled", "seen", "viewed", "accessed", "cached", "refreshed"))
+}
+
+func isMoney(column string) bool {
+	return hasWord(column, "amount", "total", "balance", "price", "debit", "credit")
+}
+
+// isPayee reports whether a column seems to say where money goes.
+func isPayee(column string) bool {
+	return hasWord(column, "iban", "bic", "swift", "routing", "bban", "beneficiary") ||
+		hasWord(column, "account", "acc") && hasWord(column, "number", "no", "bank") || hasWord(column, "sort") && hasWord(column, "code")
+}
+
 // namedAlike reports whether a value and a column seem to be named for the same thing.
 func namedAlike(expr, column string) bool {
 	return lastWord(expr) == lastWord(column) || hasWord(expr, words(column)...) && lastWord(column) != "id"
