@@ -3,6 +3,7 @@ package runner_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -145,4 +146,22 @@ func TestMendingWhatHaltedAnItem(t *testing.T) {
 		p.expect(r, inDoubt)
 		assert.Equal(t, 1, r.Doubts)
 	})
+}
+
+func TestAnAmendedRuleTakesNoOldStampForANewOne(t *testing.T) {
+	p := newPayables(t)
+	p.within["post 2"] = "UPDATE vendors SET phone = 'damaged' WHERE id = 9"
+	land := p.lose("post 2")
+	r := p.run()
+	p.waive(relatedRule())
+	proposal, err := p.runner().ProposeAmendment(t.Context(), r.Run, nil)
+	require.NoError(t, err)
+	signed, err := gate.SignAmendment(proposal.Amendment("colleagues work here", time.Now()), p.controller)
+	require.NoError(t, err)
+	_, err = p.runner().Amend(t.Context(), r.Run, signed, nil)
+	require.NoError(t, err)
+	land()
+	r = p.resume(r)
+	p.expect(r, inDoubt)
+	assert.Contains(t, r.Reason, "damaged")
 }

@@ -122,7 +122,7 @@ func (j *judge) wrote(c journal.Change) bool {
 		return j.systems.Watches(c.Surface) && slices.ContainsFunc(j.watch.IDs(own), func(id string) bool { return slices.Contains(ids, id) })
 	}
 	return j.stakes.Wrote(c) || slices.ContainsFunc(j.own.Observed, func(o journal.Observed) bool {
-		return o.Surface == c.Surface && (len(o.Where) > 0 && watch.Meets(c, o.Surface, o.Where) || slices.ContainsFunc(o.Changes, sameRecord))
+		return o.Surface == c.Surface && (o.Problems == nil && watch.Meets(c, o.Surface, o.Where) || slices.ContainsFunc(o.Changes, sameRecord))
 	})
 }
 
