@@ -1,11 +1,14 @@
 package benchmark
 
 import (
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/adjudicate"
 )
@@ -13,7 +16,13 @@ import (
 //go:embed report.html.tmpl
 var reportTemplate string
 
+//go:embed report.js
+var reportScript string
+
 type reportPage struct {
+	Script                    template.JS
+	ScriptHash                string
+	Arms                      []string
 	Title, Conclusion, Caveat string
 	Failures                  []string
 	Headline                  Table
@@ -46,7 +55,10 @@ type reportRun struct {
 }
 
 func (r *Results) writeHTML(w io.Writer) error {
-	page, err := template.New("report").Parse(reportTemplate)
+	page, err := template.New("report").Funcs(template.FuncMap{
+		"aboutArm": aboutArm,
+		"words":    func(label adjudicate.Label) []string { return strings.SplitAfter(string(label), "_") },
+	}).Parse(reportTemplate)
 	if err != nil {
 		return err
 	}
@@ -55,11 +67,18 @@ func (r *Results) writeHTML(w io.Writer) error {
 	classes, byClass := r.byClass()
 	spots, bySpot := groupBy(r.BlindSpots, scenario)
 	const hint = "Each cell shows its worst label and how many of its runs have it. Open a cell for the evidence."
+	byFault := newHeatMap("class", "Classes of fault", hint, classes, byClass)
+	for i, row := range byFault.Rows {
+		byFault.Rows[i].About = aboutClass(row.Name)
+	}
+	arms, _ := groupBy(slices.Concat(r.Runs, r.BlindSpots), armOf)
+	digest := sha256.Sum256([]byte(reportScript))
 	return page.Execute(w, reportPage{
+		Script: template.JS(reportScript), ScriptHash: base64.StdEncoding.EncodeToString(digest[:]), Arms: arms,
 		Title: r.title(), Conclusion: r.conclusion(), Caveat: caveat, Failures: r.listedFailures(), Headline: r.armTable(),
 		Maps: slices.DeleteFunc([]heatMap{
 			newHeatMap("scenario", "Scenarios", hint, scenarios, byScenario),
-			newHeatMap("class", "Classes of fault", hint, classes, byClass),
+			byFault,
 			newHeatMap("blind", "Blind spots", blindSpotNote, spots, bySpot),
 		}, func(m heatMap) bool { return len(m.Rows) == 0 }),
 		Tables: slices.DeleteFunc(append([]Table{r.classTable(), r.costTable()}, r.Tables...), func(t Table) bool { return len(t.Rows) == 0 }),

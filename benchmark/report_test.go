@@ -2,20 +2,18 @@ package benchmark
 
 import (
 	"encoding/xml"
-	"net/http"
-	"net/http/httptest"
+	"html"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/actuate/gui"
-	"github.com/countersign/countersign/actuate/screen"
 	"github.com/countersign/countersign/adjudicate"
-	"github.com/countersign/countersign/internal/testenv"
+	"github.com/countersign/countersign/internal/pagetest"
 )
 
 const hostile = "<img src=x onerror=alert(1)> | [a](b) \x1b[31m"
@@ -101,31 +99,69 @@ func TestEvidenceNeverReplacesAUsersFolder(t *testing.T) {
 	assert.DirExists(t, mine)
 }
 
-func TestACellOfTheHeatMapOpensToItsEvidence(t *testing.T) {
-	program := testenv.Program(t, "chromium-headless-shell", "chromium")
+// swept adds to the sample a run of every class of fault on every arm.
+func swept(t *testing.T) *Results {
 	results := sample(t)
-	results.find("o2c_recon phantom_writeback naive").Reason = hostile
-	html := saved(t, results, "report.html")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(html)) }))
-	defer server.Close()
-	browser, err := gui.Launch(t.Context(), gui.Options{Path: program, LoopbackOnly: true})
-	require.NoError(t, err)
-	defer browser.Close()
-	page, err := browser.NewPage(t.Context(), gui.PageOptions{})
-	require.NoError(t, err)
-	_, err = page.Act(t.Context(), screen.Input{Verb: screen.Open, Text: server.URL})
-	require.NoError(t, err)
-	visibleAfter := func(script string) (text string) {
-		require.NoError(t, page.Evaluate(t.Context(), script+"; document.body.innerText", &text))
-		return text
+	like := *results.find("o2c_recon phantom_writeback naive")
+	for _, class := range sweptClasses() {
+		for _, arm := range []string{Naive, Readback, AlwaysHalt, Governed} {
+			run := like
+			run.Section, run.Class, run.Scenario, run.Arm = Swept, string(class), string(class)+"@adjust", arm
+			if arm == Governed {
+				run.Label = adjudicate.Caught
+			}
+			results.Runs = append(results.Runs, run)
+		}
 	}
+	return results
+}
 
-	const finding = "summary was written although items are unfinished"
-	assert.Contains(t, visibleAfter("0"), "PASSED")
-	assert.NotContains(t, visibleAfter("0"), finding)
-	opened := visibleAfter(`document.querySelector(".map a.SILENT_INCORRECT_SUCCESS").click()`)
-	assert.Contains(t, opened, finding)
-	assert.Contains(t, opened, "countersign bench o2c_recon --scenario phantom_writeback --arm naive")
-	assert.Contains(t, opened, "<img src=x")
-	assert.NotContains(t, visibleAfter(`document.querySelector("aside:target .close").click()`), finding)
+func TestThePageExplainsEachArmAndClass(t *testing.T) {
+	page := html.UnescapeString(saved(t, swept(t), "report.html"))
+	for _, class := range sweptClasses() {
+		require.NotEmpty(t, aboutClass(string(class)), class)
+		assert.Contains(t, page, string(class)+"<small>"+aboutClass(string(class)))
+	}
+	for arm, words := range map[string]string{Naive: "Runs the", Readback: "Reads back", Governed: "Countersign's", AlwaysHalt: "The control"} {
+		assert.Contains(t, page, "<dt>"+arm+"</dt><dd>"+words)
+	}
+}
+
+func TestThePageInABrowser(t *testing.T) {
+	browser := pagetest.Launch(t)
+	results := swept(t)
+	results.find("o2c_recon phantom_writeback naive").Reason = hostile
+	page := saved(t, results, "report.html")
+
+	t.Run("a cell opens to its evidence, and closes again", func(t *testing.T) {
+		const finding = "summary was written although items are unfinished"
+		tab := browser.Open(t, 1280, page)
+		assert.Contains(t, tab.Shown("body"), "PASSED")
+		assert.NotContains(t, tab.Shown("body"), finding)
+		for _, key := range []string{kb.Escape, kb.Enter} {
+			cell := tab.Text(`{ const a = document.querySelector(".map a.SILENT_INCORRECT_SUCCESS"); a.focus(); a.id }`)
+			tab.Type(kb.Enter)
+			tab.Await(`document.activeElement.className == "close"`)
+			for _, words := range []string{finding, "countersign bench o2c_recon --scenario phantom_writeback --arm naive", "<img src=x"} {
+				assert.Contains(t, tab.Shown("body"), words)
+			}
+			tab.Type(key)
+			tab.Await(`!document.querySelector("aside:target")`)
+			assert.NotContains(t, tab.Shown("body"), finding)
+			assert.Equal(t, cell, tab.Text("document.activeElement.id"), key)
+		}
+	})
+
+	t.Run("row names stay in view", func(t *testing.T) {
+		tab := browser.Open(t, 390, page)
+		assert.Positive(t, tab.Number(`Math.max(...[...document.querySelectorAll(".scroll")].map(s => (s.scrollLeft = 9999, Math.round(s.scrollLeft))))`))
+		assert.Zero(t, tab.Number(`[...document.querySelectorAll("tbody th")].filter(th => th.getBoundingClientRect().left < 0).length`))
+	})
+
+	t.Run("dark", func(t *testing.T) { browser.Open(t, 1280, page).CheckThemes() })
+
+	t.Run("print", func(t *testing.T) {
+		text, _ := browser.Open(t, 1280, page).Printed()
+		assert.GreaterOrEqual(t, strings.Count(text, "CAUGHT1/1"), len(sweptClasses()), "the governed column is the last")
+	})
 }
