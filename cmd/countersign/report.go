@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"filippo.io/age"
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/internal/agefile"
@@ -18,13 +20,13 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var formatName, identityFile, out string
+	var formatName, identityFile, item, out string
 	command := &cobra.Command{
-		Use:   "report DIR [--format html|csv|junit|md] [--identity FILE] [--out FILE]",
+		Use:   "report DIR [--format html|csv|junit|md] [--item KEY] [--identity FILE] [--out FILE]",
 		Short: "Write a run's report as HTML, CSV, JUnit or Markdown",
 		Long:  "Report needs only the run's folder, and exits 0 whatever the run's outcome.\nIt checks the journal's chain but no signature; verify does that.",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			dir := args[0]
 			format, err := reportFormat(formatName, out)
 			if err != nil {
@@ -34,23 +36,25 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			folder, ofItem := os.DirFS(dir), command.Flags().Changed("item")
 			write := func(w io.Writer) error {
-				if err := report.Write(w, format, os.DirFS(dir), identities...); err != nil {
-					return fmt.Errorf("%s: %w", dir, err)
+				if ofItem {
+					return inFolder(dir, report.WriteItem(w, format, folder, item, identities...))
 				}
-				return nil
+				return inFolder(dir, report.Write(w, format, folder, identities...))
 			}
 			answer := struct {
-				Format int    `json:"format"`
-				File   string `json:"file,omitempty"`
-				Report string `json:"report,omitempty"`
+				Format int      `json:"format"`
+				File   string   `json:"file,omitempty"`
+				Pages  []string `json:"pages,omitempty"`
+				Report string   `json:"report,omitempty"`
 			}{Format: 1, File: out}
 			var text strings.Builder
 			switch {
-			case isEvidence(out, dir):
-				return usagef("%s is part of the run's signed evidence; give --out another name", out)
+			case out != "" && format == report.HTML && !ofItem:
+				answer.Pages, err = savePages(dir, out, identities)
 			case out != "":
-				err = saveReport(out, len(identities) > 0, write)
+				err = saveReportOf(dir, out, len(identities) > 0, write)
 			case a.json:
 				err = write(&text)
 				answer.Report = text.String()
@@ -60,10 +64,11 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.answer(answer, func() { a.printf("Wrote %s.\n", out) })
+			return a.answer(answer, func() { a.printf("Wrote %s.\n", strings.Join(append([]string{out}, answer.Pages...), ", ")) })
 		},
 	}
 	command.Flags().StringVar(&formatName, "format", "", "the `FORMAT`: html, csv, junit or md (default: by the ending of --out, or else html)")
+	command.Flags().StringVar(&item, "item", "", "report on the one item with this `KEY`")
 	command.Flags().StringVar(&identityFile, "identity", "", "an age identity `FILE`, to show encrypted values")
 	command.Flags().StringVar(&out, "out", "", "the `FILE` to write (default: standard output)")
 	return command
@@ -78,14 +83,50 @@ func reportFormat(name, out string) (report.Format, error) {
 	return format, nil
 }
 
+// signedFile matches the files of a run's folder that its receipt covers, and that a report could be mistaken for.
+var signedFile = regexp.MustCompile(`^(report(-[1-9]\d{0,2})?\.html|journal\.jsonl|checkpoint\.txt|(result|receipt|bundle|authorization)\.json)$`)
+
 // isEvidence reports whether writing to path would spoil the run's folder.
 func isEvidence(path, dir string) bool {
 	target, err := os.Stat(path)
-	signed := []string{"report.html", "journal.jsonl", "result.json", "receipt.json", "bundle.json", "authorization.json"}
-	return err == nil && slices.ContainsFunc(signed, func(name string) bool {
-		file, err := os.Stat(filepath.Join(dir, name))
-		return err == nil && os.SameFile(file, target)
+	if err != nil {
+		return false
+	}
+	files, _ := os.ReadDir(dir) // the report fails on a folder that cannot be read
+	return slices.ContainsFunc(files, func(entry fs.DirEntry) bool {
+		file, err := os.Stat(filepath.Join(dir, entry.Name()))
+		return err == nil && signedFile.MatchString(entry.Name()) && os.SameFile(file, target)
 	})
+}
+
+// savePages writes the HTML report to out, and returns the further pages that it wrote beside it.
+func savePages(dir, out string, identities []age.Identity) (further []string, err error) {
+	var saveErr error
+	err = report.WritePages(os.DirFS(dir), filepath.Base(out), func(name string, fill func(io.Writer) error) error {
+		path := out
+		if name != filepath.Base(out) {
+			path = filepath.Join(filepath.Dir(out), name)
+			further = slices.Insert(further, 0, path)
+		}
+		saveErr = saveReportOf(dir, path, len(identities) > 0, fill)
+		return saveErr
+	}, identities...)
+	return further, cmp.Or(saveErr, inFolder(dir, err))
+}
+
+func inFolder(dir string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	return nil
+}
+
+// saveReportOf saves a report of the run in dir, but never over that run's evidence.
+func saveReportOf(dir, path string, decrypted bool, write func(io.Writer) error) error {
+	if isEvidence(path, dir) {
+		return usagef("%s is part of the run's signed evidence; give --out another name", path)
+	}
+	return saveReport(path, decrypted, write)
 }
 
 func saveReport(path string, decrypted bool, write func(io.Writer) error) error {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -83,6 +85,13 @@ func TestReportOfAVerifiedRun(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(r.do(0, "report @/out --format md --json")), &answer))
 	assert.Contains(t, answer.Report, "# All 3 items are done and verified")
 
+	assert.Contains(t, r.do(0, "report @/out --format md"), "| db.refunds | amount | 3 | 1,213.49 |")
+	assert.Contains(t, r.do(0, "report @/out --item A-2 --format md"), "Action: POST /orders/A-2/refund")
+	assert.Contains(t, r.do(1, "report @/out --item A2 --out @/item.html"), `did you mean "A-2"?`)
+	assert.NoFileExists(t, filepath.Join(r.dir, "item.html"))
+	assert.Contains(t, r.file("out/report.html"), strings.Fields(r.file("out/checkpoint.txt"))[0]+", size ")
+	assert.Contains(t, r.do(2, "report @/out --out @/out/checkpoint.txt"), "signed evidence")
+	assert.Contains(t, r.do(2, "report @/out --out @/out/report.html"), "signed evidence")
 	assert.Contains(t, r.do(2, "report @/out --format csv --out @/out/../out/result.json"), "signed evidence")
 	assert.Contains(t, r.do(1, "report @/out --out @/keys"), "is not a plain file")
 	r.do(0, "verify @/out --key @/keys/runner.pub")
@@ -104,9 +113,42 @@ func TestReportOfADoubtAndItsDecision(t *testing.T) {
 
 	r.do(0, "reconcile "+run+" --deployment @/deployment.yaml --abandon A-2 --reason corrected-by-hand --key @/keys/controller.key")
 	r.do(4, "resume "+run+" --deployment @/deployment.yaml --out @/out")
-	for _, words := range []string{"Rests on 1 signed decision", "corrected-by-hand", "Run resumed", "Abandoned by decision"} {
+	for _, words := range []string{"Rests on 1 signed decision", "corrected-by-hand", "Run resumed", "Abandoned by decision", "Something wrong was saved and left in place"} {
 		assert.Contains(t, r.file("out/report.html"), words)
 	}
+}
+
+func TestReportOfAnAcceptedDoubleRefund(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out a deadline")
+	}
+	r := newReportedRun(t, "duplicate@refund:A-2")
+	run := r.run(5, "")
+	r.do(0, "reconcile "+run+" --deployment @/deployment.yaml --accept all --reason recovered-later --key @/keys/controller.key")
+	r.do(4, "resume "+run+" --deployment @/deployment.yaml --out @/out")
+	summary := r.do(0, "report @/out --format md")
+	assert.Contains(t, summary, "| db.refunds | amount | 3 | 12.50 | 2,400.00 | 0.00 | 2,412.50 |")
+	assert.Equal(t, 2, strings.Count(summary, "Accepted: db.refunds gained a record"))
+}
+
+func TestAWrongAmountCorrectedByHandStaysInTheReport(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out a deadline")
+	}
+	r := newReportedRun(t, "wrong_value.refunds.amount@refund:A-2")
+	run := r.run(5, "")
+	terminal := r.do(5, "resume "+run+" --deployment @/deployment.yaml --out @/out")
+	assert.Contains(t, terminal, "Correct the records by hand")
+	assert.NotContains(t, terminal, "--resend")
+
+	db, err := sql.Open("sqlite", filepath.Join(r.dir, "shop", "shop.db"))
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), `UPDATE refunds SET amount = '1200.00' WHERE order_id = 'A-2'`)
+	require.NoError(t, errors.Join(err, db.Close()))
+	r.do(0, "resume "+run+" --deployment @/deployment.yaml --out @/out")
+	top, rest, _ := strings.Cut(r.do(0, "report @/out --format md"), "## What to do next")
+	assert.Contains(t, top, "Step refund of item A-2: the system said that it was done, but what was saved differs from what was intended")
+	assert.Contains(t, rest, "| db.refunds | amount | 3 | 1,213.49 |")
 }
 
 func TestReportOfARegulatedRun(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/runner"
+	"github.com/countersign/countersign/runner/report"
 )
 
 // Past this many items, the terminal shows only those that need attention.
@@ -110,7 +111,13 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 		a.showItems(r)
 		a.printf("\n%d of %s confirmed; %s", r.Confirmed, count(r.Writes, "write"), count(r.Audits, "audit"))
 		if r.Foreign > 0 {
-			a.printf("; %s by other people", count(r.Foreign, "change"))
+			a.printf("; %s excused", count(r.Foreign, "change"))
+		}
+		if r.OtherRuns > 0 {
+			a.printf(", %d as other runs' work", r.OtherRuns)
+		}
+		if r.RuleOnly > 0 {
+			a.printf(", %d by a rule alone", r.RuleOnly)
 		}
 		if r.Skipped != nil {
 			a.printf("; %s left out as done before", count(len(r.Skipped), "item"))
@@ -125,11 +132,28 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 	}
 	switch {
 	case r.Doubts > 0:
+		a.showWaysOut(out)
 		a.printf("Next: countersign reconcile %s --deployment %s\n", r.Run, deployment)
 	case r.Uncovered > 0 && r.Outcome != runner.ReconciliationRequired:
 		a.printf("Next: have the same worklist authorized again, and run it with --skip-done\n")
 	case r.Outcome == runner.ReconciliationRequired || errors.Is(exitFor(r.Outcome), exit(exitStopped)) && r.Outcome != runner.RolledBack:
 		a.printf("To go on once the cause is mended: countersign resume %s --deployment %s --out DIR\n", r.Run, deployment)
+	}
+}
+
+// showWaysOut says what fits each doubt, as the report in the run's folder does.
+func (a *app) showWaysOut(out string) {
+	if out == "" {
+		return
+	}
+	paragraphs, err := report.NextSteps(os.DirFS(out))
+	if err != nil {
+		a.logf("countersign: %v\n", err)
+		return
+	}
+	a.printf("\n")
+	for _, paragraph := range paragraphs {
+		a.printf("%s\n", paragraph)
 	}
 }
 
@@ -142,7 +166,7 @@ func (a *app) showItems(r *runner.Result) {
 	var order []runner.Outcome
 	unlisted := map[runner.Outcome]int{}
 	for _, item := range items {
-		routine := item.Outcome == runner.Verified || item.Outcome == runner.CompletedUnverified || item.Outcome == runner.NotStarted
+		routine := item.Outcome == runner.Verified && item.Reason == "" || item.Outcome == runner.CompletedUnverified || item.Outcome == runner.NotStarted
 		if len(r.Items) > listedItems && (routine || len(rows) >= listedItems) {
 			if unlisted[item.Outcome]++; unlisted[item.Outcome] == 1 {
 				order = append(order, item.Outcome)

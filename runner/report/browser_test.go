@@ -1,172 +1,127 @@
 package report_test
 
 import (
-	"bytes"
-	"context"
-	"flag"
+	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
-	"github.com/ledongthuc/pdf"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/actuate/gui"
-	"github.com/countersign/countersign/actuate/screen"
-	"github.com/countersign/countersign/internal/testenv"
+	"github.com/countersign/countersign/internal/pagetest"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/report"
 )
 
-var pictures = flag.String("pictures", "", "a folder in which to keep a screenshot of each page, and the printed page")
-
-func keep(t *testing.T, name string, data []byte) {
-	if *pictures != "" {
-		require.NoError(t, os.WriteFile(filepath.Join(*pictures, name), data, 0o644))
+// brokenWords lists the keys and amounts that are spread over two lines or lie outside the screen, with everything unfolded.
+const brokenWords = `{
+	document.querySelectorAll("details").forEach(d => d.open = true);
+	const broken = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+	while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/INV-[\d-]+|[\d,]+\.\d\d\b/g)) {
+		const range = new Range();
+		range.setStart(texts.currentNode, word.index);
+		range.setEnd(texts.currentNode, word.index + word[0].length);
+		const boxes = [...range.getClientRects()];
+		if (boxes.some(b => b.top != boxes[0].top || b.right > innerWidth)) broken.push(texts.currentNode.parentElement.outerHTML);
 	}
-}
+	broken.join("\n");
+}`
 
-// A reader is a browser tab that shows one report.
-type reader struct {
-	*testing.T
-	tab *gui.Page
-}
-
-// read opens a report, and fails the test if the page asks for anything more.
-func read(t *testing.T, tab *gui.Page, html string) reader {
-	var requests atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		requests.Add(1)
-		_, _ = io.WriteString(w, html)
-	}))
-	r := reader{t, tab}
-	t.Cleanup(func() {
-		server.Close()
-		assert.EqualValues(t, 1, requests.Load(), "the page needs nothing but itself")
-	})
-	_, err := tab.Act(t.Context(), screen.Input{Verb: screen.Open, Text: server.URL})
-	require.NoError(t, err)
-	assert.Zero(t, r.number(`performance.getEntriesByType("resource").length`))
-	assert.Zero(t, r.number(`document.querySelectorAll('script, iframe, object, [src]:not([src^="data:"]), [href]:not([href^="#"], [href^="data:"])').length`))
-	assert.Empty(t, r.text(`[...document.links].map(a => a.hash).filter(id => !document.querySelector(id)).join()`), "links that lead nowhere")
-	assert.Zero(t, r.number(`document.documentElement.scrollWidth - document.documentElement.clientWidth`), "the page scrolls sideways")
-	if *pictures != "" {
-		shot, err := tab.CapturePNG(t.Context())
-		require.NoError(t, err)
-		keep(t, filepath.Base(t.Name())+".png", shot)
-	}
-	return r
-}
-
-func (r reader) text(expression string) (text string) {
-	require.NoError(r, r.tab.Evaluate(r.Context(), expression, &text))
-	return text
-}
-
-func (r reader) number(expression string) (n int) {
-	require.NoError(r, r.tab.Evaluate(r.Context(), expression, &n))
-	return n
-}
-
-// shown returns the visible text of the first element that a selector finds.
-func (r reader) shown(selector string) string {
-	return r.text(`document.querySelector("` + selector + `").innerText`)
-}
-
-// printed returns the text of the page as a PDF, without its spaces.
-func (r reader) printed() (text string, pages int) {
-	// The PDF reader cannot decode the fonts that Chromium makes of some others.
-	r.text(`document.body.style.fontFamily = "DejaVu Sans"`)
-	var printout page.PrintToPDFResult
-	require.NoError(r, chromedp.Do(r.tab.Context(), chromedp.Func(func(ctx context.Context, tab *chromedp.Target) (err error) {
-		printout, err = cdp.Call(ctx, tab, page.PrintToPDF, page.PrintToPDFParams{})
-		return err
-	})))
-	keep(r.T, "printed.pdf", printout.Data)
-	document, err := pdf.NewReader(bytes.NewReader(printout.Data), int64(len(printout.Data)))
-	require.NoError(r, err)
-	plain, err := document.GetPlainText()
-	require.NoError(r, err)
-	data, err := io.ReadAll(plain)
-	require.NoError(r, err)
-	return strings.Join(strings.Fields(string(data)), ""), document.NumPage()
+func search(tab pagetest.Tab, key string) {
+	tab.Text(`{ const input = document.querySelector("#find input"); input.focus(); input.value = "" }`)
+	tab.Type(key + kb.Enter)
 }
 
 func TestThePageInABrowser(t *testing.T) {
-	testenv.Program(t, "chromium-headless-shell", "chromium")
-	browser, err := gui.Launch(t.Context(), gui.Options{LoopbackOnly: true})
-	require.NoError(t, err)
-	defer browser.Close()
-	open := func(width int) *gui.Page {
-		tab, err := browser.NewPage(t.Context(), gui.PageOptions{Width: width, Height: 1600})
-		require.NoError(t, err)
-		t.Cleanup(func() { tab.Close() })
-		return tab
-	}
-	desk := open(1000)
+	browser := pagetest.Launch(t)
+	desk, phone := browser.Tab(t, 1280), browser.Tab(t, 390)
 
 	for _, e := range endings() {
 		t.Run(e.name, func(t *testing.T) {
-			r := read(t, desk, e.run(t).report(report.HTML))
-			assert.Regexp(t, `(?s)^`+string(e.outcome)+`.+What to do next`, r.shown("section"))
-			visible := r.shown("body")
+			tab := desk.Show(t, e.run(t).report(report.HTML))
+			assert.Regexp(t, `(?s)^`+string(e.outcome)+`.+What to do next`, tab.Shown("section"))
+			visible := tab.Shown("body")
 			for _, words := range e.says {
 				assert.Contains(t, visible, words)
 			}
+			for _, words := range e.atTop {
+				assert.Contains(t, tab.Shown("#verdict"), words)
+			}
+			assert.NotRegexp(t, `(?i)waiver|profile\s+standard|its effects`, visible)
+			assert.Equal(t, e.run(t).state.Decisions != nil, strings.Contains(tab.Text("document.title"), "signed decision"))
 		})
 	}
 
 	t.Run("markup", func(t *testing.T) {
-		r := read(t, desk, awkward(t, markup).report(report.HTML))
-		assert.Contains(t, r.text("document.title"), markup)
-		assert.Equal(t, markup, r.shown("#item1 summary b"))
-		assert.Equal(t, markup, r.shown("#doubts .wrong"))
+		tab := desk.Show(t, awkward(t, markup).report(report.HTML))
+		assert.Contains(t, tab.Text("document.title"), markup)
+		assert.Equal(t, markup, tab.Shown("#item1 summary b"))
+		assert.Equal(t, markup, tab.Shown("#doubts .wrong"))
 	})
 
 	t.Run("narrow", func(t *testing.T) {
-		r := read(t, open(400), awkward(t, strings.Repeat("W", 300)).report(report.HTML))
-		assert.Contains(t, r.shown("h1"), "does not hold")
+		assert.Contains(t, phone.Show(t, awkward(t, strings.Repeat("W", 300)).report(report.HTML)).Shown("h1"), "does not hold")
+		tab := phone.Show(t, international(t).report(report.HTML))
+		assert.Regexp(t, `12,345,678.90 EUR`, tab.Shown("#written"))
+		assert.Empty(t, tab.Text(brokenWords))
+	})
+
+	t.Run("themes", func(t *testing.T) { desk.Show(t, international(t).report(report.HTML)).CheckThemes() })
+
+	t.Run("branches", func(t *testing.T) {
+		tab := desk.Show(t, branching(t).report(report.HTML))
+		assert.Regexp(t, `(?s)A-2.+Verified\s+enter, hold$`, tab.Shown("#item2 summary"))
+		assert.Equal(t, "hold", tab.Shown("#item2 .path b"))
+		assert.Regexp(t, `enter, refund\s+2\s+4.00\s+enter, hold\s+1\s+20.00`, tab.Shown("#paths"))
 	})
 
 	t.Run("screens", func(t *testing.T) {
-		r := read(t, desk, onScreen(refunds(t, "1.00")).report(report.HTML))
-		assert.Equal(t, "300,301", r.text(`[...document.images].map(image => image.naturalWidth).join()`))
-		assert.Contains(t, r.shown("#screen"), "2 of 3 clicks (66%)")
-		assert.Contains(t, r.shown("#item1 .actions"), "its text (ocr) Healed")
+		tab := desk.Show(t, onScreen(refunds(t, "1.00")).report(report.HTML))
+		assert.Equal(t, "300,301", tab.Text(`[...document.images].map(image => image.naturalWidth).join()`))
+		assert.Contains(t, tab.Shown("#screen"), "2 of 3 clicks (66%)")
+		assert.Contains(t, tab.Shown("#item1 .actions"), "its text (ocr) Healed")
 	})
 
-	t.Run("print", func(t *testing.T) {
-		r := read(t, desk, refunds(t, "1.00", "2.00", "3.00", "4.00").open().finish(1, 4).close().report(report.HTML))
-		require.NotContains(t, r.shown("body"), "POST /orders/A-4/refund", "evidence starts folded")
-		text, pages := r.printed()
-		for _, words := range []string{"All4itemsaredone", "POST/orders/A-4/refund", "Page1of"} {
-			assert.Contains(t, text, words)
+	t.Run("print, without scripts", func(t *testing.T) {
+		const items = 205
+		tab := browser.Tab(t, 1280)
+		tab.DisableScripts()
+		tab.Show(t, refunds(t, slices.Repeat([]string{"1.00"}, items)...).open().finish(1, items).close().report(report.HTML))
+		require.NotContains(t, tab.Shown("body"), "POST /orders/A-4/refund", "evidence starts folded")
+		assert.NotContains(t, tab.Shown("body"), "Find an item")
+		text, _ := tab.Printed()
+		for item := 1; item <= items; item++ {
+			require.True(t, strings.Contains(text, fmt.Sprintf("POST/orders/A-%d/refund", item)), "item %d is not printed", item)
 		}
-		assert.LessOrEqual(t, pages, 5)
+		assert.True(t, strings.Contains(text, "Page1of"))
 	})
 
 	t.Run("large", func(t *testing.T) {
-		const items = 10_000
-		b := refunds(t, slices.Repeat([]string{"10.01"}, items)...).open().finish(1, 210)
+		const items = 10_003
+		b := refunds(t, slices.Repeat([]string{"10.01"}, items)...).open().finish(1, 210).finish(9_999, 10_001)
 		b.mark(journal.Started, items).refund(items, write{verdict: journal.Conflicting, paid: "100.10"})
-		html := b.stop(items, journal.ByDoubt, "refund: db.refunds is not as declared").close().report(report.HTML)
-		assert.Less(t, len(html), 3<<20)
-		r := read(t, desk, html)
-		assert.Regexp(t, `^A-10000\s`, r.shown("#items details"), "what needs attention comes first")
-		assert.Regexp(t, `Items in\s+10,000\s+100,100.00`, r.shown("#totals"))
-		assert.Contains(t, r.shown("#items"), "--format csv")
-		assert.Equal(t, items, r.number(`document.querySelectorAll("#items .item, #items .batch tbody tr").length`))
-		assert.Less(t, r.number(`document.querySelectorAll(".printed").length`), 110, "a printout has a bound")
-		assert.Less(t, r.number("document.documentElement.scrollHeight"), 15_000)
+		b.stop(items, journal.ByDoubt, "refund: db.refunds is not as declared").close()
+		files := map[string]string{}
+		require.NoError(t, report.WritePages(b.folder, "a #1.html", func(name string, fill func(io.Writer) error) error {
+			var page strings.Builder
+			err := fill(&page)
+			files[name] = page.String()
+			return err
+		}))
+		require.Len(t, files, 2)
+		tab := browser.Tab(t, 1280)
+		tab.Go(pagetest.Serve(t, files) + "a%20%231.html")
+		assert.Regexp(t, `^A-10003\s`, tab.Shown("#items details"), "what needs attention comes first")
+		assert.Regexp(t, `Items in\s+10,003\s+100,130.03`, tab.Shown("#totals"))
+		assert.Equal(t, 10_001, tab.Number(`document.querySelectorAll(".item").length`))
+		search(tab, "a-9999")
+		assert.Contains(t, tab.Shown("#item9999"), `New record in db.refunds: order_id = "A-9999", amount = "10.01"`)
+		search(tab, "A-10001")
+		tab.Await(`document.title.endsWith("page 2") && document.querySelector("#item10001")?.open`)
+		assert.Contains(t, tab.Shown("#item10001"), "POST /orders/A-10001/refund")
+		assert.Equal(t, 2, tab.Number(`document.querySelectorAll(".item").length`))
 	})
 }

@@ -6,8 +6,10 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"fmt"
+	"html"
 	"image"
 	"image/png"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -136,31 +138,55 @@ type write struct {
 	// paid is the amount that the system saved, if not the item's.
 	paid   string
 	undoes int
-	steps  []actuate.Step
-	images []journal.Image
+	// unaudited is set if no audit follows the write.
+	unaudited bool
+	steps     []actuate.Step
+	images    []journal.Image
+}
+
+func term(column string, kind oracle.Kind, text string) []oracle.Term {
+	return []oracle.Term{{Column: column, Kind: kind, Text: text}}
+}
+
+// effects returns an item's order, and what a refund of it declares.
+func (b *builder) effects(item int) (order oracle.Record, insert, update oracle.Effect) {
+	row := b.inputs.Items[item-1]
+	key, amount := row["order_id"].Text, term("amount", oracle.Decimal, row["amount"].Text)
+	return recordOf("id", key, "customer", row["customer"].Text, "status", "paid"),
+		oracle.Effect{Op: oracle.Insert, Surface: "db.refunds", Where: term("order_id", oracle.Text, key), Has: amount},
+		oracle.Effect{Op: oracle.Update, Surface: "db.orders", Where: term("id", oracle.Text, key), Has: term("status", oracle.Text, "refunded")}
+}
+
+// plainWrite journals a write that moves no money.
+func (b *builder) plainWrite(item int, step string) *builder {
+	seq := b.add(journal.Entry{Kind: journal.Intent, Item: item, Step: step, Tier: gate.API, Target: "shop"}, nil)
+	b.add(journal.Entry{Kind: journal.Settled, Write: seq, Verdict: journal.Confirmed, Audit: b.audit()}, nil)
+	return b
 }
 
 // refund journals one write, and returns its Seq.
 func (b *builder) refund(item int, w write) int {
-	row := b.inputs.Items[item-1]
-	key, customer, amount := row["order_id"].Text, row["customer"].Text, row["amount"].Text
-	term := func(column, text string) []oracle.Term {
-		return []oracle.Term{{Column: column, Kind: oracle.Text, Text: text}}
-	}
-	order := recordOf("id", key, "customer", customer, "status", "paid")
-	insert := oracle.Effect{Op: oracle.Insert, Surface: "db.refunds", Where: term("order_id", key), Has: term("amount", amount)}
-	update := oracle.Effect{Op: oracle.Update, Surface: "db.orders", Where: term("id", key), Has: term("status", "refunded")}
+	order, insert, update := b.effects(item)
+	key, customer := order[0].Text, term("customer", oracle.Text, order[1].Text)
 	intent := journal.Entry{Kind: journal.Intent, Item: item, Step: "refund", Tier: gate.API, Target: "shop", Undoes: w.undoes}
 	if w.steps != nil {
 		intent.Tier = gate.GUI
 	}
 	seq := b.add(intent, &journal.Values{
 		Action:  "POST /orders/" + key + "/refund",
-		Found:   []journal.Found{{Surface: "db.orders", Where: term("id", key), Has: term("customer", customer), Records: []oracle.Record{order}}},
+		Found:   []journal.Found{{Surface: "db.orders", Where: update.Where, Has: customer, Records: []oracle.Record{order}}},
 		Planned: []journal.Planned{{Effect: insert}, {Effect: update, Before: []oracle.Record{order}}},
 	})
 	b.add(journal.Entry{Kind: journal.Delivered, Write: seq, Delivery: actuate.Acknowledged, Images: w.images}, &journal.Values{Steps: w.steps})
-	settled := journal.Entry{Kind: journal.Settled, Write: seq, Verdict: cmp.Or(w.verdict, journal.Confirmed), Audit: b.audit()}
+	b.settle(item, seq, w)
+	return seq
+}
+
+// settle journals what a reading found of a refund.
+func (b *builder) settle(item, seq int, w write) *builder {
+	order, insert, update := b.effects(item)
+	key, customer, amount := order[0].Text, order[1].Text, insert.Has[0].Text
+	settled := journal.Entry{Item: item, Kind: journal.Settled, Write: seq, Verdict: cmp.Or(w.verdict, journal.Confirmed), Audit: b.audit()}
 	values := &journal.Values{Observed: []journal.Observed{
 		{Effect: insert, Changes: []journal.Change{{Surface: "db.refunds", After: recordOf("id", "901", "order_id", key, "amount", cmp.Or(w.paid, amount))}}},
 		{Effect: update, Changes: []journal.Change{{Surface: "db.orders", Before: order, After: recordOf("id", key, "customer", customer, "status", "refunded")}}},
@@ -170,13 +196,16 @@ func (b *builder) refund(item int, w write) int {
 		values = nil
 	case journal.Conflicting:
 		values.Detail = fmt.Sprintf("amount is %q, not %q", w.paid, amount)
-		settled.Reason, values.Observed[0].Problems = "refund: db.refunds is not as declared", []string{values.Detail}
+		settled.Reason, values.Observed[0].Problems = "refund: the target acknowledged the write, but what was saved differs from its effects", []string{values.Detail}
 	case journal.Unknown:
 		settled.Reason = "refund: it was acknowledged, but nothing changed"
 		values.Observed = []journal.Observed{{Effect: insert, Problems: []string{"the record is not there"}}}
 	}
+	if w.unaudited {
+		settled.Audit = nil
+	}
 	b.add(settled, values)
-	return seq
+	return b
 }
 
 // finish runs the items from first to last, healthily.
@@ -208,4 +237,11 @@ func (b *builder) report(format report.Format, identities ...age.Identity) strin
 	var out strings.Builder
 	require.NoError(b.t, report.Write(&out, format, b.folder, identities...))
 	return out.String()
+}
+
+var tags = regexp.MustCompile(`<[^>]*>`)
+
+// text is a report without the tags and entities of HTML.
+func (b *builder) text(format report.Format) string {
+	return html.UnescapeString(tags.ReplaceAllString(b.report(format), ""))
 }

@@ -13,31 +13,6 @@ import (
 // maxValue is the most bytes of one value that a page shows.
 const maxValue = 2000
 
-// changes are what a run's audits found that its writes do not account for.
-type changes struct {
-	// unexplained holds the records that first found some, by Seq.
-	unexplained map[int]record
-	foreign     []sighting
-}
-
-// A sighting is one change on one line.
-type sighting struct{ ID, What, When string }
-
-func (c *changes) take(rec record) {
-	if rec.Audit == nil {
-		return
-	}
-	if rec.Audit.Unexplained > 0 {
-		if c.unexplained == nil {
-			c.unexplained = map[int]record{}
-		}
-		c.unexplained[rec.Seq] = rec
-	}
-	for i := 0; i < rec.Audit.Foreign && len(c.foreign) < maxListed; i++ {
-		c.foreign = append(c.foreign, sighting{What: describeChange(rec.values.Foreign, i), When: utc(rec.Time)})
-	}
-}
-
 func describeChange(list []journal.Change, i int) string {
 	if i >= len(list) {
 		return "its values are encrypted, or were not recorded"
@@ -46,15 +21,19 @@ func describeChange(list []journal.Change, i int) string {
 	if c.Schema == nil && c.Op() == oracle.Update && oracle.Same(c.Before, c.After, nil) {
 		return clip(c.Describe(nil), maxValue) + "a masked value changed"
 	}
-	return clip(c.Describe(nil), maxValue)
+	return clip(plainWords(c.Describe(nil)), maxValue)
 }
 
 // A doubt is a write or a change that nothing has settled.
 type doubt struct {
 	ID, Title, Reason string
-	// Item is the number of the item that was being worked on, or 0.
+	// Item is the number of the write's item, or 0 for a change.
 	Item  int
 	Diffs []diff
+	Ways  []string
+	// Suspects is set on the first of the changes that one audit found.
+	Suspects *suspectList
+	suspects *suspectList
 	// write is the Seq of the write in doubt, or 0 for a change.
 	write int
 }
@@ -66,21 +45,25 @@ const maxDrawn = 50
 func (r *run) doubts() (doubts []doubt) {
 	for _, seq := range slices.Sorted(maps.Keys(r.state.Open)) {
 		w := r.state.Open[seq]
+		reason := plainWords(strings.TrimPrefix(r.explain(w.Item, w.Reason), w.Step+": "))
 		doubts = append(doubts, doubt{
-			ID: w.ID(), Item: w.Item, write: w.Seq, Reason: clip(strings.TrimPrefix(r.explain(w.Item, w.Reason), w.Step+": "), maxValue),
+			ID: w.ID(), Item: w.Item, write: w.Seq, Reason: clip(reason, maxValue), Ways: r.waysOut(w),
 			Title: fmt.Sprintf("Step %s of %s: %s", w.Step, r.nameOf(w.Item), strings.ToLower(verdictLabel(w))),
 		})
 	}
+	var previous *suspects
 	for _, u := range r.state.Unexplained[:min(len(r.state.Unexplained), maxListed)] {
-		found := r.changes.unexplained[u.Seq].values.Unexplained
-		d := doubt{ID: u.ID(), Item: u.Item, Title: "An unexplained change", Reason: describeChange(found, u.Index)}
-		if u.Step != "" && r.state.Item(u.Item) != nil {
-			d.Title += fmt.Sprintf(", noticed at step %s of %s", u.Step, r.nameOf(u.Item))
+		s := r.troubles.byID[u.ID()]
+		d := doubt{ID: u.ID(), Title: "An unexplained change", Reason: s.describe(), suspects: r.suspectsOf(s)}
+		if s.suspects != previous {
+			d.Suspects, d.Ways, previous = d.suspects, waysOutOfChange(u.ID()), s.suspects
+		} else {
+			d.Title += ", found by the same audit"
 		}
-		if u.Index >= len(found) {
+		if c, known := s.change(); !known {
 			d.Reason = withDetail(u.Reason, d.Reason)
 		} else if len(doubts) < maxDrawn {
-			d.Diffs = []diff{changeDiff(found[u.Index], nil)}
+			d.Diffs = []diff{changeDiff(c, nil)}
 		}
 		doubts = append(doubts, d)
 	}
@@ -92,25 +75,4 @@ func (r *run) nameOf(item int) string {
 		return "the closing steps"
 	}
 	return "item " + r.state.Item(item).Key
-}
-
-// accepted returns the unexplained changes that a decision let stand, and their number.
-func (r *run) accepted() (listed []sighting, total int) {
-	open := map[string]bool{}
-	for _, u := range r.state.Unexplained {
-		open[u.ID()] = true
-	}
-	for _, seq := range slices.Sorted(maps.Keys(r.changes.unexplained)) {
-		rec := r.changes.unexplained[seq]
-		for i := range rec.Audit.Unexplained {
-			id := journal.Unexplained{Seq: seq, Index: i}.ID()
-			if open[id] {
-				continue
-			}
-			if total++; total <= maxListed {
-				listed = append(listed, sighting{id, describeChange(rec.values.Unexplained, i), utc(rec.Time)})
-			}
-		}
-	}
-	return listed, total
 }

@@ -17,8 +17,8 @@ const maxCell = 32000
 
 func writeCSV(w io.Writer, s source) error {
 	evidence := map[int]string{}
-	r, err := s.load(func(item int, rec record) {
-		if len(evidence[item]) <= maxCell {
+	r, err := s.load(func(r *run, item int, rec record) {
+		if r.covers(r.state.Item(item).Key) && len(evidence[item]) <= maxCell {
 			evidence[item] += evidenceWords(rec)
 		}
 	})
@@ -37,7 +37,8 @@ func writeCSV(w io.Writer, s source) error {
 	for _, name := range fields {
 		header = append(header, "item."+name)
 	}
-	write(append(header, "evidence")...)
+	write(append(header, "evidence", "steps", "notes", "run_outcome", "run_notes")...)
+	outcome, runNotes := string(r.result.Outcome), strings.Join(r.runNotes(), " ")
 	for _, it := range r.items() {
 		cells := []string{
 			r.result.Run, it.Key, string(it.Outcome), it.Why, strconv.FormatBool(it.Decided), strconv.Itoa(len(it.Writes)), strconv.Itoa(it.Confirmed),
@@ -49,7 +50,15 @@ func writeCSV(w io.Writer, s source) error {
 				cells = append(cells, spell(it.row[name]))
 			}
 		}
-		write(append(cells, strings.TrimPrefix(evidence[it.Number], " | "))...)
+		cells = append(cells, strings.TrimPrefix(evidence[it.Number], " | "), r.paths.words(it.Number), strings.Join(it.Notes, " "))
+		write(append(cells, outcome, runNotes)...)
+	}
+	// An item that was left out has a row only if it is asked for, so that the rows add up to the run's own work.
+	for _, done := range r.skipped() {
+		if r.only != "" {
+			cells := []string{r.result.Run, done.Key, string(journal.NotStarted), skipWords(done), strconv.FormatBool(done.Decided), "0", "0"}
+			write(append(append(cells, make([]string, len(fields)+3)...), outcome, runNotes)...)
+		}
 	}
 	out.Flush()
 	return out.Error()

@@ -28,10 +28,12 @@ type diffRow struct {
 // A value is a cell's text, or else a note on why it has none.
 type value struct{ Text, Note string }
 
+const noRecord = "no record"
+
 func valueIn(r oracle.Record, column string) value {
 	switch cell := r.Cell(column); {
 	case r == nil:
-		return value{Note: "no record"}
+		return value{Note: noRecord}
 	case cell.Null:
 		return value{Note: "not set"}
 	default:
@@ -76,7 +78,7 @@ func changeDiff(c journal.Change, effect *oracle.Effect) diff {
 		case effect == nil:
 			row.Wrong = row.Changed
 		case effect.Op == oracle.Delete:
-			row.Intended, row.Wrong = value{Note: "no record"}, c.After != nil
+			row.Intended, row.Wrong = value{Note: noRecord}, c.After != nil
 		case i >= 0:
 			row.Intended = valueOf(terms[i].Text)
 			row.Wrong = terms[i].Text != journal.Masked && row.After.Text != journal.Masked && !terms[i].Holds(c.After.Cell(column))

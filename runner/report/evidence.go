@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign/countersign/actuate"
@@ -11,14 +12,12 @@ import (
 	"github.com/countersign/countersign/runner/internal/journal"
 )
 
-// A page has room for the evidence of so many items and writes. An item shows
-// at most maxSteps steps, besides writes that were not plainly confirmed.
+// So many items and writes are laid out as cards, and so many steps of one item besides
+// writes that were not plainly confirmed. The rest of the evidence is plain text.
 const (
 	maxCards  = 200
 	maxWrites = 1000
 	maxSteps  = 100
-	// maxPrinted is how many writes are printed of items that need no attention.
-	maxPrinted = 100
 )
 
 // A card is an item with its evidence.
@@ -26,14 +25,10 @@ type card struct {
 	item
 	Fields []pair
 	Steps  []*step
-	// Omitted counts the steps that found no room.
-	Omitted int
-	// Open unfolds the evidence on the screen, and Printed on paper.
-	Open, Printed bool
+	// Brief is the evidence that is not in Steps.
+	Brief string
+	Open  bool
 }
-
-// Work gives the page the card's item.
-func (c *card) Work() item { return c.item }
 
 // A step is a write, a read, a write that was skipped, or the reason for a stop.
 type step struct {
@@ -44,6 +39,9 @@ type step struct {
 	Actions                 []actuate.Step
 	Screenshots             []screenshot
 
+	seq int
+	// write is nil unless the step is one.
+	write   *journal.Write
 	planned []journal.Planned
 	images  []journal.Image
 }
@@ -54,8 +52,7 @@ type lookup struct {
 	Records        [][]pair
 }
 
-// choose splits items into those whose evidence is shown and the rest. Both
-// have the neediest first.
+// choose returns the items that are laid out as cards, the neediest first, and the rest in the worklist's order.
 func choose(items []item) (cards []*card, rest []item) {
 	writes := 0
 	for _, it := range neediestFirst(items) {
@@ -66,37 +63,41 @@ func choose(items []item) (cards []*card, rest []item) {
 		}
 		writes += min(len(it.Writes), maxSteps)
 		open := (it.attention() > 0 && len(cards) < 10) || (len(items) <= 3 && it.Phase != journal.Waiting)
-		cards = append(cards, &card{item: it, Open: open, Printed: it.Phase != journal.Waiting && (it.attention() > 0 || writes <= maxPrinted)})
+		cards = append(cards, &card{item: it, Open: open})
 	}
+	slices.SortFunc(rest, func(a, b item) int { return a.Number - b.Number })
 	return cards, rest
 }
 
 // gather reads the cards' evidence, and returns their writes by Seq.
 func (r *run) gather(cards []*card) (map[int]*step, error) {
-	byItem, writes := map[int32]*card{}, map[int]*step{}
+	byItem, writes, overflow := map[int32]*card{}, map[int]*step{}, map[*card][]*step{}
 	for _, c := range cards {
 		c.Fields = pairsOf(r.state.Opening.Fields, c.row)
 		byItem[int32(c.Number)] = c
 	}
 	err := r.reread(func(m mark) bool { return byItem[m.item] != nil }, func(m mark, rec record) {
-		c, w := byItem[m.item], r.state.Writes[int(m.write)]
-		if rec.Kind == journal.Delivered || rec.Kind == journal.Settled {
-			if s := writes[w.Seq]; s != nil {
-				s.follow(rec)
-			}
+		if s := writes[int(m.write)]; s != nil && (rec.Kind == journal.Delivered || rec.Kind == journal.Settled) {
+			s.follow(rec)
+		}
+		c, s := byItem[m.item], r.stepOf(rec)
+		if s == nil {
 			return
 		}
-		s := r.stepOf(rec, w)
-		switch notable := rec.Kind == journal.Stopped || (w != nil && (w.Verdict != journal.Confirmed && w.Verdict != journal.Trusted)); {
-		case s == nil:
-		case len(c.Steps) >= maxSteps && !notable:
-			c.Omitted++
-		default:
-			if c.Steps = append(c.Steps, s); rec.Kind == journal.Intent {
-				writes[rec.Seq] = s
-			}
+		writes[s.seq] = s
+		notable := rec.Kind == journal.Stopped || s.write != nil && s.write.Verdict != journal.Confirmed && s.write.Verdict != journal.Trusted
+		if len(c.Steps) < maxSteps || notable {
+			c.Steps = append(c.Steps, s)
+		} else {
+			overflow[c] = append(overflow[c], s)
 		}
 	})
+	for _, s := range writes {
+		s.conclude()
+	}
+	for c, steps := range overflow {
+		c.Brief = briefOf(steps)
+	}
 	budget := imageBudget
 	for _, c := range cards {
 		for _, s := range c.Steps {
@@ -109,21 +110,15 @@ func (r *run) gather(cards []*card) (map[int]*step, error) {
 }
 
 // stepOf returns the step that a record begins, or nil.
-func (r *run) stepOf(rec record, w *journal.Write) *step {
-	s := &step{Name: rec.Step, When: utc(rec.Time), Tone: "idle", planned: rec.values.Planned}
+func (r *run) stepOf(rec record) *step {
+	s := &step{seq: rec.Seq, Name: rec.Step, When: utc(rec.Time), Tone: "idle", planned: rec.values.Planned}
 	switch rec.Kind {
 	case journal.Intent:
-		s.Label, s.Tone = verdictLabel(w), verdictTone(w)
+		s.write = r.state.Writes[rec.Seq]
 		s.note("Sent through", fmt.Sprintf("%s of %s (%s tier)", tierWords(rec.Tier), rec.Target, rec.Tier))
 		s.note("Action", rec.values.Action)
 		if undone := r.state.Writes[rec.Undoes]; undone != nil {
 			s.note("Purpose", "Undoes step "+undone.Step)
-		}
-		if w.Delivery == "" {
-			s.note("Delivery", deliveryWords(""))
-		}
-		if w.Ruling != "" {
-			s.note("Signed decision", rulingLabel(w.Ruling)+" ("+w.ID()+")")
 		}
 	case journal.Read:
 		s.Label = "Read only"
@@ -131,7 +126,7 @@ func (r *run) stepOf(rec record, w *journal.Write) *step {
 		s.Label = "Already in place; nothing sent"
 	case journal.Stopped:
 		s.Name, s.Label, s.Tone = cmp.Or(s.Name, "The item"), "Stopped here", "warn"
-		s.note("Why", strings.TrimPrefix(withDetail(rec.Reason, rec.values.Detail), s.Name+": "))
+		s.note("Why", said(rec, s.Name))
 	default:
 		return nil
 	}
@@ -151,17 +146,31 @@ func (r *run) stepOf(rec record, w *journal.Write) *step {
 
 // follow adds what became of a write. A resumed run may settle one again.
 func (s *step) follow(rec record) {
-	said := strings.TrimPrefix(withDetail(rec.Reason, rec.values.Detail), s.Name+": ")
 	if rec.Kind == journal.Delivered {
 		s.note("Delivery", deliveryWords(rec.Delivery))
-		s.note("Answer", said)
+		s.note("Answer", said(rec, s.Name))
 		s.Actions, s.images = rec.values.Steps, rec.Images
 		return
 	}
-	s.note("Checked", utc(rec.Time)+": "+cmp.Or(said, settledWords(rec.Verdict)))
+	s.note("Checked", utc(rec.Time)+": "+cmp.Or(said(rec, s.Name), settledWords(rec.Verdict)))
 	// A run that trusts fetches some records for later steps, but compares none.
 	if len(rec.values.Observed) > 0 && rec.Verdict != journal.Trusted {
 		s.Diffs = observedDiffs(s.planned, rec.values.Observed, rec.Verdict != journal.Absent)
+	}
+}
+
+// conclude adds how a write stands, once no later record can change that.
+func (s *step) conclude() {
+	w := s.write
+	if w == nil {
+		return
+	}
+	s.Label, s.Tone = verdictLabel(w), verdictTone(w)
+	if w.Delivery == "" {
+		s.note("Delivery", deliveryWords(""))
+	}
+	if w.Ruling != "" {
+		s.note("Signed decision", rulingLabel(w.Ruling)+" ("+w.ID()+")")
 	}
 }
 
@@ -247,7 +256,7 @@ func verdictLabel(w *journal.Write) string {
 	case w.Ruling == gate.Abandon:
 		return "Abandoned by decision"
 	case w.Held:
-		return "Made, but something else changed too"
+		return "Made; the audit after it found another change"
 	case w.Verdict == journal.Confirmed:
 		return "Confirmed"
 	case w.Verdict == journal.Trusted:

@@ -52,6 +52,7 @@ type testsuites struct {
 			Type journal.Outcome `xml:"type,attr"`
 		} `xml:"failure"`
 		Skipped *struct{} `xml:"skipped"`
+		Inner   string    `xml:",innerxml"`
 	} `xml:"testsuite>testcase"`
 }
 
@@ -292,9 +293,9 @@ func TestALongItemKeepsTheWriteThatWentWrong(t *testing.T) {
 	}
 	seq := b.refund(1, write{verdict: journal.Conflicting, paid: "77.70"})
 	_, items, _ := strings.Cut(b.report(report.HTML), `id="items"`)
-	assert.Contains(t, items, "5 more did not fit here")
+	assert.Equal(t, 106, strings.Count(items, "POST "), "the steps without a card follow as text")
 	assert.Contains(t, items, `class="wrong">77.70`)
-	assert.Contains(t, b.report(report.Markdown), fmt.Sprintf("| D%d |", seq))
+	assert.Contains(t, b.report(report.Markdown), fmt.Sprintf("- **D%d**", seq))
 }
 
 func TestClosingStepsAreShownButAreNoItem(t *testing.T) {
@@ -303,7 +304,7 @@ func TestClosingStepsAreShownButAreNoItem(t *testing.T) {
 	b.open().finish(1, 203).mark(journal.Started, journal.After).mark(journal.Finished, journal.After).close()
 	page := b.report(report.HTML)
 	assert.Contains(t, page, "<b>Closing steps</b>")
-	assert.Regexp(t, "evidence for 200 items, .* the other 3 ", page)
+	assert.Equal(t, 203, strings.Count(page, "POST "))
 	assert.Equal(t, []string{"203", "203.00"}, totalsOf(b.report(report.Markdown))["Items in"])
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ type moment struct{ What, Who, When string }
 
 type decision struct {
 	Ruling, Subjects, Reason, Approver, When string
+	// About says what each subject was, as the approver saw it.
+	About []string
 }
 
 func (r *run) remember(rec record) {
@@ -47,8 +50,10 @@ func (r *run) remember(rec record) {
 		d := rec.Decision
 		add("Decision recorded", d.Approver.String())
 		r.decisions = append(r.decisions, decision{
-			rulingLabel(d.Ruling), clip(r.subjects(d), maxValue), d.Reason, d.Approver.String(), utc(rec.Time),
+			rulingLabel(d.Ruling), clip(r.subjects(d), maxValue), d.Reason, d.Approver.String(), utc(rec.Time), r.decidedOn(d),
 		})
+	case journal.Amended:
+		add("Settings amended", rec.Amendment.Approver.String())
 	case journal.Closed:
 		add("Run ended", closingWords(rec.Audit))
 	}
@@ -64,6 +69,49 @@ func (r *run) subjects(d *journal.Decision) string {
 		}
 	}
 	return strings.Join(names, ", ")
+}
+
+// decidedOn describes the records that a decision lets stand.
+func (r *run) decidedOn(d *journal.Decision) (lines []string) {
+	var writes []*troubledWrite
+	for _, seq := range slices.Sorted(maps.Keys(r.troubles.writes)) {
+		tw := r.troubles.writes[seq]
+		if tw.Ruling == d.Ruling && (slices.Contains(d.Subjects, tw.ID()) || slices.Contains(d.Subjects, r.state.Item(tw.Item).Key)) {
+			writes = append(writes, tw)
+		}
+	}
+	verb := map[gate.Ruling]string{gate.Accept: "Accepted", gate.Abandon: "Left in place"}[d.Ruling]
+	for _, tw := range writes {
+		for _, o := range tw.observed {
+			for _, problem := range o.Problems {
+				lines = append(lines, fmt.Sprintf("%s was not as intended in %s: %s", tw.ID(), o.Surface, problem))
+			}
+		}
+		for _, c := range tw.seen {
+			lines = append(lines, verb+": "+describeChange([]journal.Change{c.Change}, 0))
+		}
+	}
+	for _, id := range d.Subjects {
+		if s := r.troubles.byID[id]; s != nil && d.Ruling == gate.Accept {
+			lines = append(lines, fmt.Sprintf("Accepted %s: %s", id, s.describe()))
+		}
+	}
+	if more := len(lines) - maxListed; more > 0 {
+		lines = append(lines[:maxListed], figure(more)+" more did not fit here; see "+journalFile)
+	}
+	return lines
+}
+
+func profileWords(p gate.Profile) string {
+	switch p {
+	case gate.Demo:
+		return "Demonstration: no approval is needed, and the systems are taken at their word."
+	case gate.Standard:
+		return "Standard: a second person approves the work, and each change is checked in the systems' own records."
+	case gate.Regulated:
+		return "Regulated: a second person approves the work, each change is checked in the systems' own records, and the evidence is encrypted."
+	}
+	return string(p)
 }
 
 func signer(s *gate.Signer, otherwise string) string {

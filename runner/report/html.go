@@ -1,88 +1,137 @@
 package report
 
 import (
+	"crypto/sha256"
 	"embed"
+	"encoding/base64"
+	"fmt"
 	"html/template"
-	"io"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
-	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner/internal/journal"
 )
 
-//go:embed page.html item.html page.css
+//go:embed page.html sections.html item.html page.css
 var pageFiles embed.FS
 
+//go:embed page.js
+var pageScript string
+
 var pageTemplate = sync.OnceValue(func() *template.Template {
+	digest := sha256.Sum256([]byte(pageScript))
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"count": count, "figure": figure, "rung": rungLabel,
-		"tone":  func(o journal.Outcome) string { return groupOf(o).tone() },
-		"minus": func(a, b int) int { return a - b },
-		"clip":  func(text string) string { return clip(text, maxValue) },
+		"count": count, "figure": figure, "rung": rungLabel, "plain": plainWords, "whole": whole,
+		"tone":       func(o journal.Outcome) string { return groupOf(o).tone() },
+		"minus":      func(a, b int) int { return a - b },
+		"clip":       func(text string) string { return clip(text, maxValue) },
+		"script":     func() template.JS { return template.JS(pageScript) },
+		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(digest[:]) },
 	}).ParseFS(pageFiles, "*"))
 })
 
-// A browser lays out only the batches that a reader opens.
-const batchSize = 500
+// breakable matches what a browser would break at a hyphen, such as INV-7 or -12.50.
+var breakable = regexp.MustCompile(`\S*(-\S*\d|\d\S*-)\S*`)
+
+// whole writes text so that each key, date and amount in it stays on one line, if it fits on one.
+func whole(text string) template.HTML {
+	return template.HTML(breakable.ReplaceAllString(template.HTMLEscapeString(text), `<span class="whole">$0</span>`))
+}
+
+const (
+	// A browser lays out only the batches that a reader opens.
+	batchSize = 500
+	// A page with more items than this gets a search box.
+	fewItems = 20
+	// So many incidents are in the verdict. The rest are folded beneath them.
+	topIncidents = 5
+)
 
 type page struct {
 	summary
-	Cards []*card
-	// Batches list the Listed items that have no card, and Skipped those that an earlier run did.
-	Batches [][]item
-	Listed  int
-	Skipped [][]journal.Done
-	carded  map[int]bool
+	book          *book
+	Number, Pages int
+	Cards         []*card
+	// Batches hold the page's other items.
+	Batches [][]*card
+	// Others are the later pages, on the first.
+	Others []otherPage
 }
 
-// HasCard reports whether a link to an item has somewhere to go.
-func (p page) HasCard(item int) bool { return p.carded[item] }
+type otherPage struct {
+	Number int
+	Link   string
+	Items  []item
+}
 
-// Abridged reports whether a printout leaves some of the page's evidence folded.
-func (p page) Abridged() bool {
-	return slices.ContainsFunc(p.Cards, func(c *card) bool { return !c.Printed && len(c.Steps) > 0 })
+// Link is the address of an item's evidence, or empty if the report has none.
+func (p page) Link(item int) string {
+	switch on := p.book.pageOf(item); {
+	case item == 0 || p.Only != "" && !p.book.carded[item]:
+		return ""
+	case on != p.Number:
+		return fmt.Sprintf("%s#item%d", p.book.linkTo(on), item)
+	}
+	return fmt.Sprintf("#item%d", item)
+}
+
+// Home is the address of the first page.
+func (p page) Home() string { return p.book.linkTo(1) }
+
+// Searchable reports whether there are too many items to find one by eye.
+func (p page) Searchable() bool {
+	return len(p.book.cards)+len(p.book.rest) > fewItems || len(p.Skipped) > fewItems && p.Only == ""
+}
+
+// A linkedIncidents is some incidents, and the page that gives their links.
+type linkedIncidents struct {
+	Page page
+	List []incident
+}
+
+// Top returns the first incidents, and Folded the rest.
+func (p page) Top() linkedIncidents {
+	return linkedIncidents{p, p.Incidents[:min(len(p.Incidents), topIncidents)]}
+}
+func (p page) Folded() linkedIncidents { return linkedIncidents{p, p.Incidents[len(p.Top().List):]} }
+
+type linkedSuspects struct {
+	Page page
+	*suspectList
+}
+
+// Linked gives a list of suspects its links.
+func (p page) Linked(l *suspectList) linkedSuspects { return linkedSuspects{p, l} }
+
+// SkippedBatches divides the items that an earlier run did.
+func (p page) SkippedBatches() [][]journal.Done {
+	return slices.Collect(slices.Chunk(p.Skipped, batchSize))
 }
 
 // Needy counts the items of a batch that need attention.
-func (page) Needy(batch []item) (n int) {
-	for _, it := range batch {
-		n += min(it.attention(), 1)
+func (page) Needy(batch []*card) (n int) {
+	for _, c := range batch {
+		n += min(c.attention(), 1)
 	}
 	return n
 }
 
-// Amounts returns the item's decimal fields.
-func (p page) Amounts(it item) (amounts []pair) {
-	for _, field := range p.Totals.Fields {
-		if v := it.row[field]; v.Type == gate.Decimal && isNumber(v.Text) {
-			amounts = append(amounts, pair{field, grouped(v.Text)})
-		}
-	}
-	return amounts
+// Last returns the last item of a batch.
+func (page) Last(batch []*card) *card { return batch[len(batch)-1] }
+
+// A heading is what a list shows of an item while it is folded.
+type heading struct {
+	item
+	Amounts []pair
 }
 
-func writeHTML(w io.Writer, s source) error {
-	r, err := s.load(nil)
-	if err != nil {
-		return err
+// Heading adds the item's money to it.
+func (p page) Heading(c *card) heading {
+	h := heading{item: c.item}
+	for _, a := range p.book.run.amountsOf(c.row) {
+		h.Amounts = append(h.Amounts, pair{a.Field, strings.TrimSpace(a.String() + " " + a.Currency)})
 	}
-	cards, rest := choose(r.items())
-	writes, err := r.gather(cards)
-	if err != nil {
-		return err
-	}
-	p := page{
-		summary: r.summary(), Cards: cards, Listed: len(rest), carded: map[int]bool{},
-		Batches: slices.Collect(slices.Chunk(rest, batchSize)), Skipped: slices.Collect(slices.Chunk(r.result.Skipped, batchSize)),
-	}
-	for _, c := range cards {
-		p.carded[c.Number] = true
-	}
-	for i, d := range p.Doubts[:min(len(p.Doubts), maxDrawn)] {
-		if write := writes[d.write]; write != nil {
-			p.Doubts[i].Diffs = write.Diffs
-		}
-	}
-	return pageTemplate().Execute(legibleWriter{w}, p)
+	return h
 }

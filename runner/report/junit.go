@@ -5,6 +5,8 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/runner/internal/journal"
 )
@@ -45,8 +47,11 @@ type junitMessage struct {
 	Text    string          `xml:",chardata"`
 }
 
-// add appends a case. Only VERIFIED passes.
-func (s *junitSuite) add(name string, outcome journal.Outcome, reason string, decided bool) {
+// add appends a case. Only VERIFIED passes, and any caveat is then in its output.
+func (s *junitSuite) add(name string, outcome journal.Outcome, reason string, decided bool, notes ...string) {
+	if outcome == journal.Verified && reason != "" && !slices.Contains(notes, sentence(reason)) {
+		notes = append([]string{reason}, notes...)
+	}
 	c := junitCase{Name: legible(name), Class: s.Name}
 	switch reason = legible(cmp.Or(reason, outcomeLabel(outcome))); outcome {
 	case journal.Verified:
@@ -58,8 +63,9 @@ func (s *junitSuite) add(name string, outcome journal.Outcome, reason string, de
 		s.Failures++
 	}
 	if decided {
-		c.Output = "This outcome rests on a signed decision."
+		notes = append([]string{"This outcome rests on a signed decision."}, notes...)
 	}
+	c.Output = legible(strings.Join(notes, "\n"))
 	s.Tests++
 	s.Cases = append(s.Cases, c)
 }
@@ -72,16 +78,22 @@ func writeJUnit(w io.Writer, s source) error {
 	workflow, began := legible(cmp.Or(r.result.Workflow, "countersign")), r.state.Began.UTC().Format("2006-01-02T15:04:05")
 	// The run has a case of its own, because it can fail when no item does.
 	whole, items := junitSuite{Name: workflow + ".run", Timestamp: began}, junitSuite{Name: workflow + ".items", Timestamp: began}
-	whole.add("outcome", r.result.Outcome, r.result.Reason, len(r.decisions) > 0)
-	for _, it := range r.items() {
-		items.add(it.Key, it.Outcome, it.Why, it.Decided)
+	notes := r.runNotes()
+	for _, i := range firstRows(r.incidents) {
+		notes = append(notes, i.String())
 	}
-	for _, done := range r.result.Skipped {
-		why := "run " + done.Run + " had verified it"
-		if done.Decided {
-			why += ", on a signed decision"
-		}
-		items.add(done.Key, journal.NotStarted, why, done.Decided)
+	for _, c := range firstRows(r.excused) {
+		notes = append(notes, c.String())
+	}
+	for _, warning := range r.state.Opening.Warnings {
+		notes = append(notes, "Warning: "+warning)
+	}
+	whole.add("outcome", r.result.Outcome, r.result.Reason, len(r.decisions) > 0, notes...)
+	for _, it := range r.items() {
+		items.add(it.Key, it.Outcome, it.Why, it.Decided, it.Notes...)
+	}
+	for _, done := range r.skipped() {
+		items.add(done.Key, journal.NotStarted, skipWords(done), done.Decided)
 	}
 	report := junitReport{
 		Name: workflow + " " + legible(r.result.Run), Suites: []junitSuite{whole, items},

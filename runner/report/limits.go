@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign/countersign/runner/internal/journal"
@@ -12,7 +13,7 @@ type limits struct {
 	Watched, Unwatched string
 	Audits             string
 	Drivers            []string
-	Waivers            []string
+	Waivers, Protected []string
 	BlindSpots         []string
 	Warnings           []string
 }
@@ -32,9 +33,7 @@ func (r *run) limits() limits {
 	for _, d := range o.Drivers {
 		l.Drivers = append(l.Drivers, driverWords(d))
 	}
-	for _, w := range o.Waivers {
-		l.Waivers = append(l.Waivers, waiverWords(w))
-	}
+	l.Waivers, l.Protected = r.waivers()
 	if o.Rigor != journal.Governed {
 		l.BlindSpots = append(l.BlindSpots, "Anything that changed besides the intended records: this run made no audit.")
 	}
@@ -46,6 +45,35 @@ func (r *run) limits() limits {
 	return l
 }
 
+// waivers lists all that were ever in the run's settings, and says which an amendment added or withdrew.
+func (r *run) waivers() (exceptions, protected []string) {
+	first, last := r.state.Opening.Waivers, r.state.Opening.Waivers
+	all := slices.Clone(first)
+	for _, a := range r.state.Amendments {
+		last = a.Waivers
+		for _, w := range last {
+			if !slices.Contains(all, w) {
+				all = append(all, w)
+			}
+		}
+	}
+	for _, w := range all {
+		words := waiverWords(w)
+		if !slices.Contains(first, w) {
+			words += " (Added by an amendment.)"
+		}
+		if !slices.Contains(last, w) {
+			words += " (Withdrawn by an amendment.)"
+		}
+		if w.Kind == "protect" {
+			protected = append(protected, words)
+		} else {
+			exceptions = append(exceptions, words)
+		}
+	}
+	return exceptions, protected
+}
+
 func (r *run) auditWords() string {
 	if r.state.Opening.Rigor != journal.Governed {
 		return "None."
@@ -55,7 +83,11 @@ func (r *run) auditWords() string {
 		words += fmt.Sprintf(" The largest gap between two audits was %s.", count(gap, "write"))
 	}
 	if c := r.state.Closing; c != nil && !c.Unreadable && r.result.Writes > 0 {
-		words += fmt.Sprintf(" The closing audit came at least %s after the last write.", r.state.Opening.Quiet)
+		quiet := r.state.Opening.Quiet
+		for _, a := range r.state.Amendments {
+			quiet = min(quiet, a.Quiet)
+		}
+		words += fmt.Sprintf(" The closing audit came at least %s after the last write.", quiet)
 	}
 	return words
 }
@@ -72,7 +104,11 @@ func waiverWords(w journal.Waiver) string {
 	case "ignore":
 		return fmt.Sprintf("In %s, changes to “%s” are ignored.", w.On, w.What)
 	case "foreign":
-		return fmt.Sprintf("In %s, a change counts as someone else's when: %s", w.On, w.What)
+		return fmt.Sprintf("In %s, a change is excused when: %s", w.On, w.What)
+	case "shared":
+		return fmt.Sprintf("In %s, changes to “%s” are excused, even in this run's own records.", w.On, w.What)
+	case "protect":
+		return fmt.Sprintf("In %s, no rule excuses a change to “%s”.", w.On, w.What)
 	case "any":
 		return fmt.Sprintf("In %s, step %s may leave any value in “%s”.", w.On, w.Step, w.What)
 	case "generated":

@@ -15,7 +15,8 @@ var markdownSource string
 
 var markdownTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("summary").Funcs(template.FuncMap{
-		"md": markdownText, "code": markdownCode, "figure": figure, "minus": func(a, b int) int { return a - b },
+		"md": markdownText, "code": markdownCode, "figure": figure, "plain": plainWords, "first": firstRows[string],
+		"firstSuspects": firstRows[suspectItem], "minus": func(a, b int) int { return a - b },
 	}).Parse(markdownSource))
 })
 
@@ -23,7 +24,16 @@ var markdownTemplate = sync.OnceValue(func() *template.Template {
 const maxMarkdownRows = 100
 
 func writeMarkdown(w io.Writer, s source) error {
-	r, err := s.load(nil)
+	evidence := newBriefs()
+	var each func(*run, int, record)
+	if s.only != "" {
+		each = func(r *run, item int, rec record) {
+			if r.covers(r.state.Item(item).Key) {
+				evidence.take(r, item, rec)
+			}
+		}
+	}
+	r, err := s.load(each)
 	if err != nil {
 		return err
 	}
@@ -32,8 +42,14 @@ func writeMarkdown(w io.Writer, s source) error {
 		summary
 		Items   []item
 		Omitted int
-	}{r.summary(), firstRows(items), len(items) - len(firstRows(items))}
-	report.Doubts, report.Foreign, report.Accepted = firstRows(report.Doubts), firstRows(report.Foreign), firstRows(report.Accepted)
+		// Evidence is the lines of the one item's.
+		Evidence []string
+	}{summary: r.summary(items), Items: firstRows(items), Omitted: len(items) - len(firstRows(items))}
+	report.Doubts, report.Excused, report.Incidents = firstRows(report.Doubts), firstRows(report.Excused), firstRows(report.Incidents)
+	if s.only != "" && len(items) > 0 {
+		text := briefPairs(pairsOf(r.state.Opening.Fields, items[0].row)) + "\n" + evidence.of(items[0].Number)
+		report.Evidence = strings.Split(legible(strings.TrimSpace(text)), "\n")
+	}
 	return markdownTemplate().Execute(w, report)
 }
 

@@ -19,6 +19,17 @@ type ending struct {
 	outcome journal.Outcome
 	build   func(*builder)
 	says    []string
+	// atTop is what the verdict itself must say.
+	atTop []string
+}
+
+func ends(name string, outcome journal.Outcome, build func(*builder), says []string) ending {
+	return ending{name: name, outcome: outcome, build: build, says: says}
+}
+
+func endingNamed(name string) ending {
+	all := endings()
+	return all[slices.IndexFunc(all, func(e ending) bool { return e.name == name })]
 }
 
 func strayChange(b *builder) int {
@@ -30,57 +41,105 @@ func strayChange(b *builder) int {
 func endings() []ending {
 	begin := func(b *builder) *builder { return b.open().mark(journal.Started, 1) }
 	second := func(b *builder) *builder { return b.open().finish(1, 1).mark(journal.Started, 2) }
+	wrong := write{verdict: journal.Conflicting, paid: "125.00"}
 	return []ending{
-		{"verified", journal.Verified, func(b *builder) { b.open().finish(1, 3).close() }, []string{
+		ends("verified", journal.Verified, func(b *builder) { b.open().finish(1, 3).close() }, []string{
 			"All 3 items are done and verified", "Nothing needs doing", "author (key ", "controller (key ", "2026-04-03 08:00:00 UTC", "clerk on office",
 			"updated_at", "db.sessions", "after the closing audit", "the role can also write", "largest gap between two audits was 1 write",
-		}},
-		{"refused", journal.RejectedPolicy, func(b *builder) {
+		}),
+		ends("refused", journal.RejectedPolicy, func(b *builder) {
 			b.opening.Approver = nil
 			b.add(journal.Entry{Kind: journal.Refused, Opening: &b.opening, Failures: []gate.Failure{
 				{Check: gate.CheckSeal, Message: "the sealer is not trusted"}, {Check: gate.CheckInputs, Message: "item 2 is over the cap"},
 			}}, nil)
-		}, []string{"nothing was sent", "the sealer is not trusted", "item 2 is over the cap", "No approval"}},
-		{"halted", journal.HaltedBeforeEffect, func(b *builder) { begin(b).stop(1, journal.ByHalt, "the customer differs").close() },
-			[]string{"halted before it changed anything", "the customer differs", "countersign resume r-7"}},
-		{"canceled", journal.CanceledOutcome, func(b *builder) { begin(b).mark(journal.Canceled, 0).stop(1, journal.ByCancel, "interrupted").close() },
-			[]string{"was canceled", "Asked to stop"}},
-		{"platform", journal.FailedPlatform, func(b *builder) { begin(b).stop(1, journal.ByPlatform, "db is locked").close() },
-			[]string{"technical fault", "db is locked"}},
-		{"partial", journal.PartiallyCompleted, func(b *builder) {
+		}, []string{"nothing was sent", "the sealer is not trusted", "item 2 is over the cap", "No approval"}),
+		ends("halted", journal.HaltedBeforeEffect, func(b *builder) { begin(b).stop(1, journal.ByHalt, "the customer differs").close() },
+			[]string{"halted before it changed anything", "the customer differs", "countersign resume r-7"}),
+		ends("canceled", journal.CanceledOutcome, func(b *builder) { begin(b).mark(journal.Canceled, 0).stop(1, journal.ByCancel, "interrupted").close() },
+			[]string{"was canceled", "Asked to stop"}),
+		ends("platform", journal.FailedPlatform, func(b *builder) { begin(b).stop(1, journal.ByPlatform, "db is locked").close() },
+			[]string{"technical fault", "db is locked"}),
+		ends("partial", journal.PartiallyCompleted, func(b *builder) {
 			second(b).refund(2, write{})
 			b.stop(2, journal.ByHalt, "the mail was refused").close()
-		}, []string{"1 of 3 items verified", "of which partly done", "countersign rollback r-7"}},
-		{"rolled_back", journal.RolledBackOutcome, func(b *builder) {
+		}, []string{"1 of 3 items verified", "of which partly done", "countersign rollback r-7"}),
+		ends("rolled_back", journal.RolledBackOutcome, func(b *builder) {
 			seq := second(b).refund(2, write{})
 			b.stop(2, journal.ByHalt, "the mail was refused").close().join(journal.Rollback).refund(2, write{undoes: seq})
 			b.mark(journal.RolledBack, 2).close()
-		}, []string{"was undone", "Rollback started", "1 item that had finished stands"}},
-		{"conflicting", journal.ReconciliationRequired, func(b *builder) {
+		}, []string{"was undone", "Rollback started", "1 item that had finished stands"}),
+		ends("conflicting", journal.ReconciliationRequired, func(b *builder) {
 			second(b).refund(2, write{verdict: journal.Conflicting, paid: "125.00"})
 			b.stop(2, journal.ByDoubt, "refund: db.refunds is not as declared").close()
-		}, []string{"does not hold what was intended", "1 of its 3 items is verified", "D8", "125.00", "Do not enter this work again", "countersign reconcile r-7"}},
-		{"unknown", journal.ReconciliationRequired, func(b *builder) {
+		}, []string{"does not hold what was intended", "1 of its 3 items is verified", "D8", "125.00", "Do not enter this work again", "countersign reconcile r-7"}),
+		ends("unknown", journal.ReconciliationRequired, func(b *builder) {
 			begin(b).refund(1, write{verdict: journal.Unknown})
 			b.close()
-		}, []string{"not known whether a change was made", "nothing changed"}},
-		{"killed", journal.ReconciliationRequired, func(b *builder) {
+		}, []string{"not known whether a change was made", "nothing changed"}),
+		ends("killed", journal.ReconciliationRequired, func(b *builder) {
 			begin(b).add(journal.Entry{Kind: journal.Intent, Item: 1, Step: "refund", Tier: gate.API, Target: "shop"}, nil)
-		}, []string{"not known whether a change was made", "D3"}},
-		{"unaudited", journal.ReconciliationRequired, func(b *builder) { b.open().finish(1, 3) }, []string{"final check is missing", "countersign resume r-7"}},
-		{"unexplained", journal.ReconciliationRequired, func(b *builder) {
+		}, []string{"not known whether a change was made", "D3"}),
+		ends("unaudited", journal.ReconciliationRequired, func(b *builder) { b.open().finish(1, 3) }, []string{"final check is missing", "countersign resume r-7"}),
+		ends("unexplained", journal.ReconciliationRequired, func(b *builder) {
 			strayChange(b.open().finish(1, 1))
 			b.close()
-		}, []string{"cannot explain", "D7.1", "Z-9", "7.77"}},
-		{"decided", journal.Verified, func(b *builder) {
+		}, []string{"cannot explain", "D7.1", "Z-9", "7.77"}),
+		ends("decided", journal.Verified, func(b *builder) {
 			seq := strayChange(b.open().finish(1, 1))
 			b.close().decide(gate.Accept, fmt.Sprintf("D%d.1", seq), "a price correction").join(journal.Resume).finish(2, 3).close()
-		}, []string{"after a person stepped in", "Rests on 1 signed decision", "a price correction", "Resumed once", "7.77"}},
-		{"resent", journal.Verified, func(b *builder) {
+		}, []string{"after a person stepped in", "Rests on 1 signed decision", "a price correction", "Resumed once", "7.77"}),
+		ends("resent", journal.Verified, func(b *builder) {
 			begin(b).refund(1, write{verdict: journal.Unknown})
 			b.close().decide(gate.Resend, "D3", "the bank has no trace of it").join(journal.Resume).finish(1, 3).close()
-		}, []string{"send it again", "D3 (step refund of item A-1)", "the bank has no trace of it"}},
-		{"demo", journal.CompletedUnverified, func(b *builder) {
+		}, []string{"send it again", "D3 (step refund of item A-1)", "the bank has no trace of it"}),
+		{"corrected", journal.Verified, func(b *builder) {
+			seq := second(b).refund(2, wrong)
+			b.close().join(journal.Resume).settle(2, seq, write{}).mark(journal.Finished, 2).finish(3, 3).close()
+		}, []string{"after a problem along the way"}, []string{"What went wrong", "125.00", "corrected in between"}},
+		{"abandoned", journal.PartiallyCompleted, func(b *builder) {
+			second(b).refund(2, wrong)
+			b.close().decide(gate.Abandon, "A-2", "we will see").join(journal.Resume).finish(3, 3)
+			b.close()
+		}, []string{"Left in place: db.refunds gained a record"}, []string{"What went wrong", "125.00", "abandoned the item"}},
+		{"accepted", journal.Verified, func(b *builder) {
+			second(b).refund(2, wrong)
+			b.close().decide(gate.Accept, "D8", "agreed").join(journal.Resume).mark(journal.Finished, 2).finish(3, 3).close()
+		}, []string{"Accepted: db.refunds gained a record", "1,324.90"}, []string{"125.00", "accepted what was saved"}},
+		{"unseen", journal.CanceledOutcome, func(b *builder) {
+			begin(b).refund(1, write{verdict: journal.Unknown})
+			b.close().decide(gate.Abandon, "A-1", "no trace").join(journal.Resume).close()
+		}, nil, []string{"never seen, and may yet arrive", "Watch the system"}},
+		{"mended", journal.Verified, func(b *builder) {
+			begin(b).stop(1, journal.ByPlatform, "db is locked").close().join(journal.Resume).finish(1, 3).close()
+		}, nil, []string{"db is locked", "It was finished later"}},
+		ends("excused", journal.Verified, func(b *builder) {
+			b.opening.Waivers = []journal.Waiver{{Kind: "shared", On: "db", What: "orders.seen"}, {Kind: "protect", On: "db", What: "orders.iban"}}
+			change := func(e journal.Excuse) journal.Change {
+				return journal.Change{Surface: "db.orders", After: recordOf("id", "N-55"), Excuse: &e}
+			}
+			b.open().finish(1, 3).add(journal.Entry{Kind: journal.Closed, Audit: &journal.Audit{Foreign: 3, OtherRuns: 1, RuleOnly: 1}}, &journal.Values{
+				Foreign: []journal.Change{
+					change(journal.Excuse{Evidence: journal.ByRun, Run: "r-8"}),
+					change(journal.Excuse{Waiver: "foreign", Rule: "idle or clerk", Evidence: journal.ByTransaction, Transactions: []string{"771"}}),
+					change(journal.Excuse{Waiver: "shared", Rule: "orders.seen", Evidence: journal.ByRuleAlone}),
+				},
+			})
+		}, []string{
+			"1 change excused by a rule alone", "1 change by other people", "1 change by other runs", "Run r-8 wrote it", "transaction 771",
+			"Rule: idle or clerk", "Shared column: orders.seen", "no rule excuses a change to “orders.iban”", "1 exception to what is checked",
+		}),
+		ends("amended", journal.Verified, func(b *builder) {
+			b.open().finish(1, 1).close().add(journal.Entry{Kind: journal.Amended, Process: &journal.Process{Purpose: journal.Reconcile},
+				Amendment: &journal.Amendment{
+					From: b.opening.Deployment, To: "feed", Changes: []string{"db ignores logs too."}, Reason: "a noisy table",
+					Approver: *signerNamed("Dana Okafor"), Waivers: []journal.Waiver{b.opening.Waivers[1], {Kind: "ignore", On: "db", What: "logs"}},
+				}}, nil)
+			b.mark(journal.Enacted, 0).join(journal.Resume).finish(2, 3).close()
+		}, []string{
+			"Settings changed by 1 signed amendment", "a noisy table", "db ignores logs too.", "Dana Okafor (key ", "In force from",
+			"“logs” are ignored. (Added by an amendment.)", "are ignored. (Withdrawn by an amendment.)",
+		}),
+		ends("demo", journal.CompletedUnverified, func(b *builder) {
 			b.opening.Rigor, b.opening.Profile, b.opening.Approver, b.opening.Watched = journal.Trusting, gate.Demo, nil, nil
 			b.open()
 			for item := 1; item <= 3; item++ {
@@ -88,12 +147,12 @@ func endings() []ending {
 				b.mark(journal.Finished, item)
 			}
 			b.close()
-		}, []string{"nothing was verified", "Demo run", "Completed, not verified", "Do not rely on this run"}},
-		{"shared", journal.Verified, func(b *builder) {
+		}, []string{"nothing was verified", "Demo run", "Completed, not verified", "Do not rely on this run"}),
+		ends("shared", journal.Verified, func(b *builder) {
 			b.opening.Done = []journal.Done{{Key: "A-0", Run: "r-6"}}
 			b.open().finish(1, 3).add(journal.Entry{Kind: journal.Closed, Audit: &journal.Audit{Foreign: 1}},
 				&journal.Values{Foreign: []journal.Change{{Surface: "db.orders", After: recordOf("id", "N-55")}}})
-		}, []string{"1 change by other people", "N-55", "1 item left out as already done"}},
+		}, []string{"1 change excused by a rule alone", "nothing shows who made it", "N-55", "1 item left out as already done"}),
 	}
 }
 
@@ -105,8 +164,7 @@ func (e ending) run(t *testing.T) *builder {
 }
 
 func TestADemoRunClaimsNoBaseline(t *testing.T) {
-	all := endings()
-	page := all[slices.IndexFunc(all, func(e ending) bool { return e.name == "demo" })].run(t).report(report.HTML)
+	page := endingNamed("demo").run(t).report(report.HTML)
 	assert.Contains(t, page, "<i>not read</i>")
 	assert.NotContains(t, page, "no record")
 }
@@ -116,11 +174,11 @@ func TestEveryEndingIsToldInPlainWords(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			b := e.run(t)
 			for _, format := range []report.Format{report.HTML, report.Markdown} {
-				text := b.report(format)
-				for _, words := range append(e.says, string(e.outcome)) {
+				text := b.text(format)
+				for _, words := range slices.Concat(e.says, e.atTop, []string{string(e.outcome)}) {
 					assert.Contains(t, text, words, format)
 				}
-				assert.Equal(t, text, b.report(format), "the same folder gives the same bytes")
+				assert.Equal(t, b.report(format), b.report(format), "the same folder gives the same bytes")
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/suggest"
 	"github.com/countersign/countersign/runner/internal/journal"
 )
 
@@ -23,6 +24,8 @@ const maxListed = 1000
 type source struct {
 	folder     fs.FS
 	identities []age.Identity
+	// only is the key of the one item to report on, if the report is not of the whole run.
+	only string
 }
 
 // A run is what one reading of a journal keeps. It holds no evidence of
@@ -41,8 +44,19 @@ type run struct {
 	details   map[itemReason]string
 	history   []moment
 	decisions []decision
-	changes   changes
-	screen    screenTally
+	excused   []excusedChange
+	// ruleOnly counts the excused changes for which nothing shows who made them.
+	ruleOnly   int
+	amendments []amendment
+	screen     screenTally
+	written    *written
+	paths      paths
+	money      []gate.MoneyField
+
+	troubles     troubles
+	window       window
+	incidents    []incident
+	suspectLists map[*suspects]*suspectList
 }
 
 // A mark lets a second reading pick out a record without parsing the others,
@@ -65,13 +79,15 @@ type record struct {
 
 // load reads the journal once. If each is not nil, it sees every record that
 // is about an item, with that item's number.
-func (s source) load(each func(item int, r record)) (*run, error) {
+func (s source) load(each func(r *run, item int, rec record)) (*run, error) {
 	file, err := s.folder.Open(journalFile)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the folder that a run wrote", err)
 	}
 	defer file.Close()
-	r := &run{source: s, details: map[itemReason]string{}}
+	r := &run{source: s, details: map[itemReason]string{}, suspectLists: map[*suspects]*suspectList{}}
+	r.troubles = troubles{writes: map[int]*troubledWrite{}, byID: map[string]*stray{}}
+	r.paths.taken = map[int][]string{}
 	_, err = journal.Replay(file, func(e *journal.Entry, state *journal.State) error {
 		r.state = state
 		m := mark{item: int32(e.Item), write: int32(e.Write)}
@@ -91,28 +107,49 @@ func (s source) load(each func(item int, r record)) (*run, error) {
 			}
 		}
 		r.take(rec, int(m.item), write)
-		if each != nil && m.item != 0 {
-			each(int(m.item), rec)
+		if each != nil && state.Item(int(m.item)) != nil {
+			each(r, int(m.item), rec)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", journalFile, err)
 	}
-	r.result = r.state.Result()
-	return r, nil
+	r.result, r.money = r.state.Result(), r.moneyFields()
+	r.troubles.addTo(r.written)
+	r.paths.count(r.state.Items)
+	r.incidents = r.findIncidents()
+	return r, r.checkKey()
+}
+
+// checkKey refuses a report on an item that the run did not have.
+func (r *run) checkKey() error {
+	var keys []string
+	for _, it := range r.state.Work() {
+		keys = append(keys, it.Key)
+	}
+	for _, done := range r.result.Skipped {
+		keys = append(keys, done.Key)
+	}
+	if r.only == "" || slices.Contains(keys, r.only) {
+		return nil
+	}
+	return fmt.Errorf("run %s has no item %q; %s", r.result.Run, r.only, suggest.Instead(r.only, keys))
+}
+
+// covers reports whether the report is about the item with the key.
+func (s source) covers(key string) bool { return s.only == "" || s.only == key }
+
+// skipped returns the items that were left out as done before.
+func (r *run) skipped() []journal.Done {
+	return slices.DeleteFunc(slices.Clone(r.result.Skipped), func(d journal.Done) bool { return !r.covers(d.Key) })
 }
 
 // summarized reports whether an entry's values count towards the summary.
 // Opening the rest would double the cost of a large run's report.
 func summarized(e *journal.Entry, write *journal.Write) bool {
-	switch {
-	case e.Audit != nil && e.Audit.Unexplained+e.Audit.Foreign > 0:
-		return true
-	case e.Kind == journal.Delivered:
+	if e.Kind == journal.Delivered {
 		return write.Tier.IsScreen()
-	case e.Kind == journal.Settled:
-		return e.Verdict != journal.Confirmed && e.Verdict != journal.Trusted
 	}
 	return e.Kind != journal.Intent && e.Kind != journal.Read && e.Kind != journal.Skipped
 }
@@ -121,13 +158,19 @@ func (r *run) take(rec record, item int, write *journal.Write) {
 	if rec.Seq == 1 && rec.values.Inputs != nil {
 		r.inputs = *rec.values.Inputs
 	}
+	if rec.Seq == 1 {
+		r.written = newWritten(r.state.Opening, r.inputs)
+	}
 	if rec.Reason != "" && rec.values.Detail != "" {
 		r.details[itemReason{item, rec.Reason}] = rec.values.Detail
 	}
 	if rec.Kind == journal.Delivered && write.Tier.IsScreen() {
 		r.screen.add(write.Step, rec.values.Steps)
 	}
-	r.changes.take(rec)
+	r.takeExcused(rec)
+	r.takeAmendment(rec)
+	r.paths.take(rec)
+	r.follow(rec, write)
 	r.remember(rec)
 }
 
@@ -162,93 +205,4 @@ func (r *run) reread(wanted func(mark) bool, visit func(mark, record)) error {
 
 func errChanged() error {
 	return fmt.Errorf("%s changed while it was being read; try again", journalFile)
-}
-
-// An item is one piece of work and how it ended.
-type item struct {
-	*journal.Item
-	Outcome journal.Outcome
-	// Why is the reason for the outcome, with its values where they are open.
-	Why       string
-	Confirmed int
-	row       gate.Row
-}
-
-// items returns the worklist's items, and then the after steps if there are any.
-func (r *run) items() []item {
-	work := r.state.Work()
-	items := make([]item, len(work))
-	for i, state := range work {
-		result := r.result.After
-		if state.Number != journal.After {
-			result = &r.result.Items[i]
-		}
-		items[i] = item{
-			Item: state, Outcome: result.Outcome, Why: r.explain(state.Number, result.Reason),
-			Confirmed: result.Confirmed, row: r.row(state.Number),
-		}
-	}
-	return items
-}
-
-func (r *run) row(number int) gate.Row {
-	if number < 1 || number > len(r.inputs.Items) {
-		return nil
-	}
-	return r.inputs.Items[number-1]
-}
-
-func (r *run) explain(item int, reason string) string {
-	return withDetail(reason, r.details[itemReason{item, reason}])
-}
-
-func withDetail(reason, detail string) string {
-	switch {
-	case strings.Contains(reason, detail):
-		return reason
-	case strings.Contains(detail, reason):
-		return detail
-	}
-	return reason + ": " + detail
-}
-
-// Label is the item's outcome in a word or two.
-func (i item) Label() string {
-	if awaitsAudit(i.Item, i.Outcome) {
-		return "Done, awaits audit"
-	}
-	return outcomeLabel(i.Outcome)
-}
-
-// neediestFirst sorts items by attention, and otherwise keeps their order.
-func neediestFirst(items []item) []item {
-	slices.SortStableFunc(items, func(a, b item) int { return b.attention() - a.attention() })
-	return items
-}
-
-// attention ranks an item by how much a reviewer needs to see it; 0 is not at all.
-func (i item) attention() int {
-	switch {
-	case i.Outcome == journal.ReconciliationRequired && i.ownDoubt():
-		return 5
-	case i.Outcome == journal.PartiallyCompleted:
-		return 4
-	case i.Decided:
-		return 3
-	case groupOf(i.Outcome) == halted:
-		return 2
-	case i.Outcome == journal.ReconciliationRequired && i.Phase != journal.Complete:
-		return 1
-	}
-	return 0
-}
-
-// ownDoubt tells the item where a doubt arose from those that only await a clean audit.
-func (i item) ownDoubt() bool {
-	for _, w := range i.Writes {
-		if w.InDoubt() {
-			return true
-		}
-	}
-	return i.Phase == journal.Halted && i.Cause == journal.ByDoubt
 }

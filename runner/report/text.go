@@ -91,6 +91,26 @@ func utc(t time.Time) string {
 	return t.UTC().Format("2006-01-02 15:04:05") + " UTC"
 }
 
+// plainWords rewords the runner's own phrases that speak of effects, a workflow author's term.
+var plainWords = strings.NewReplacer(
+	"the target acknowledged the write", "the system said that it was done",
+	"the target refused the write", "the system refused it",
+	"the write may have reached the target", "it may have reached the system",
+	" saved differs from its effects", " saved differs from what was intended",
+	", but its effects are not there", ", but the intended records are not there",
+	", but its effects cannot be read", ", but its records cannot be read",
+	"the write's effects already hold", "the intended records are already there",
+	", and yet its effect has come about", ", and yet its change was made",
+	"none of its effects applies", "none of its intended changes applies",
+).Replace
+
+// said is a record's reason with its values, without the step's name before it.
+func said(rec record, step string) string {
+	return plainWords(strings.TrimPrefix(withDetail(rec.Reason, rec.values.Detail), step+": "))
+}
+
+func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
+
 // A pair is a name and its value.
 type pair struct{ Name, Value string }
 

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,110 +52,163 @@ func (g group) tone() string { return [groups]string{"good", "info", "warn", "ba
 
 // totals are the control totals: Lines add up to In.
 type totals struct {
-	// Fields names the decimal fields; those of a list are named list.field.
-	Fields []string
-	Lines  []totalLine
-	In     totalLine
+	Columns []amountColumn
+	Lines   []totalLine
+	In      totalLine
+	// Paths divide the finished items by the steps that they took. MorePaths found no room.
+	Paths     []path
+	MorePaths int
+}
+
+// An amountColumn is a field of the worklist in one currency. One in a list is named list.field.
+type amountColumn struct {
+	Field, Currency string
+}
+
+func (c amountColumn) String() string {
+	if c.Currency == "" {
+		return c.Field
+	}
+	return c.Field + " (" + c.Currency + ")"
 }
 
 type totalLine struct {
 	Label, Tone string
 	Count       int
-	// Sums follows totals.Fields.
-	Sums []string
+	// Sums has each column's name and sum.
+	Sums []pair
 	// Part is set on a line that is part of the one above it.
 	Part bool
 }
 
-// A tally sums the decimal fields of some items.
+// An amount is the sum of a field's values in one item or more.
+type amount struct {
+	amountColumn
+	value  decimal.Decimal
+	places int32
+	masked bool
+}
+
+func (a amount) String() string {
+	if a.masked {
+		return journal.Masked
+	}
+	return grouped(a.value.StringFixed(a.places))
+}
+
+// moneyFields are the workflow's or, if the journal is too old to say, every decimal of the items.
+func (r *run) moneyFields() (fields []gate.MoneyField) {
+	if money := r.state.Opening.Money; money != nil && !r.locked {
+		return money.Fields
+	}
+	places := map[string]int32{}
+	var visit func(prefix string, rows []gate.Row)
+	visit = func(prefix string, rows []gate.Row) {
+		for _, row := range rows {
+			for name, v := range row {
+				if _, fraction, _ := strings.Cut(v.Text, "."); v.Type == gate.Decimal {
+					places[prefix+name] = max(places[prefix+name], int32(len(fraction)))
+				}
+				visit(prefix+name+".", v.Rows)
+			}
+		}
+	}
+	visit("", r.inputs.Items)
+	for _, name := range slices.Sorted(maps.Keys(places)) {
+		fields = append(fields, gate.MoneyField{Name: name, Places: places[name]})
+	}
+	place := func(f gate.MoneyField) int {
+		outermost, _, _ := strings.Cut(f.Name, ".")
+		return slices.Index(r.state.Opening.Fields, outermost)
+	}
+	slices.SortStableFunc(fields, func(a, b gate.MoneyField) int { return place(a) - place(b) })
+	return fields
+}
+
+// amountsOf returns the money in an item, leaving out fields that are empty.
+func (r *run) amountsOf(row gate.Row) (amounts []amount) {
+	for _, f := range r.money {
+		a := amount{amountColumn: amountColumn{f.Name, f.Of(row, r.inputs.Params)}, places: f.Places}
+		values := slices.DeleteFunc(f.Values(row), func(text string) bool { return text == "" })
+		for _, text := range values {
+			if isNumber(text) && a.Currency != journal.Masked {
+				a.value = a.value.Add(decimal.RequireFromString(text))
+			} else {
+				a.masked = true
+			}
+		}
+		if len(values) > 0 {
+			amounts = append(amounts, a)
+		}
+	}
+	return amounts
+}
+
+// A tally sums the amounts of some items.
 type tally struct {
 	count int
-	sums  map[string]decimal.Decimal
+	sums  map[amountColumn]amount
 }
 
-func (t *tally) add(field string, amount decimal.Decimal) {
+func (t *tally) add(amounts []amount) {
 	if t.sums == nil {
-		t.sums = map[string]decimal.Decimal{}
+		t.sums = map[amountColumn]amount{}
 	}
-	t.sums[field] = t.sums[field].Add(amount)
-}
-
-func eachDecimal(prefix string, row gate.Row, visit func(field, text string)) {
-	for name, v := range row {
-		if v.Type == gate.Decimal {
-			visit(prefix+name, v.Text)
-		}
-		for _, inner := range v.Rows {
-			eachDecimal(prefix+name+".", inner, visit)
-		}
+	t.count++
+	for _, a := range amounts {
+		so := t.sums[a.amountColumn]
+		a.value, a.masked = a.value.Add(so.value), a.masked || so.masked
+		t.sums[a.amountColumn] = a
 	}
 }
 
-func (r *run) totals() totals {
+// line has the columns of all, the tally of every item, and their places and masks.
+func (t tally) line(label, tone string, all []amount) totalLine {
+	l := totalLine{Label: label, Tone: tone, Count: t.count}
+	for _, a := range all {
+		a.value = t.sums[a.amountColumn].value
+		l.Sums = append(l.Sums, pair{a.amountColumn.String(), a.String()})
+	}
+	return l
+}
+
+func (r *run) totals() (all totals) {
 	// A part is those of a group that its label alone would misdescribe.
 	var byGroup, parts [groups]tally
 	var in tally
 	partLabels := [groups]string{halted: "of which partly done", inDoubt: "of which done, but awaiting a clean audit"}
-	places, masked := map[string]int32{}, map[string]bool{}
 	for i, result := range r.result.Items {
-		g := groupOf(result.Outcome)
-		into := []*tally{&in, &byGroup[g]}
+		g, amounts := groupOf(result.Outcome), r.amountsOf(r.row(i+1))
+		in.add(amounts)
+		byGroup[g].add(amounts)
 		if result.Outcome == journal.PartiallyCompleted || awaitsAudit(r.state.Items[i], result.Outcome) {
-			into = append(into, &parts[g])
+			parts[g].add(amounts)
 		}
-		for _, t := range into {
-			t.count++
-		}
-		eachDecimal("", r.row(i+1), func(field, text string) {
-			var amount decimal.Decimal
-			if isNumber(text) {
-				amount = decimal.RequireFromString(text)
-			} else if text != "" {
-				masked[field] = true
-			}
-			places[field] = max(places[field], -amount.Exponent())
-			for _, t := range into {
-				t.add(field, amount)
-			}
-		})
 	}
-	all := totals{Fields: inDeclaredOrder(places, r.state.Opening.Fields)}
-	line := func(label, tone string, t tally) totalLine {
-		l := totalLine{Label: label, Tone: tone, Count: t.count}
-		for _, field := range all.Fields {
-			sum := journal.Masked
-			if !masked[field] {
-				sum = grouped(t.sums[field].StringFixed(places[field]))
-			}
-			l.Sums = append(l.Sums, sum)
-		}
-		return l
+	place := func(a amount) int {
+		return slices.IndexFunc(r.money, func(f gate.MoneyField) bool { return f.Name == a.Field })
+	}
+	columns := slices.SortedFunc(maps.Values(in.sums), func(a, b amount) int {
+		return cmp.Or(place(a)-place(b), strings.Compare(a.Currency, b.Currency))
+	})
+	for _, a := range columns {
+		all.Columns = append(all.Columns, a.amountColumn)
 	}
 	for g := range groups {
 		if g != unverified || r.state.Opening.Rigor != journal.Governed {
-			all.Lines = append(all.Lines, line(g.label(), g.tone(), byGroup[g]))
+			all.Lines = append(all.Lines, byGroup[g].line(g.label(), g.tone(), columns))
 		}
 		if parts[g].count > 0 {
-			part := line(partLabels[g], g.tone(), parts[g])
+			part := parts[g].line(partLabels[g], g.tone(), columns)
 			part.Part = true
 			all.Lines = append(all.Lines, part)
 		}
 	}
-	all.In = line("Items in", "", in)
+	all.In = in.line("Items in", "", columns)
+	paths := r.pathTotals(columns)
+	all.Paths = firstRows(paths)
+	all.MorePaths = len(paths) - len(all.Paths)
 	return all
-}
-
-func inDeclaredOrder(fields map[string]int32, declared []string) (ordered []string) {
-	for field := range fields {
-		ordered = append(ordered, field)
-	}
-	place := func(field string) int {
-		outermost, _, _ := strings.Cut(field, ".")
-		return slices.Index(declared, outermost)
-	}
-	slices.Sort(ordered)
-	slices.SortStableFunc(ordered, func(a, b string) int { return place(a) - place(b) })
-	return ordered
 }
 
 // isNumber reports whether text is like 12 or -12.50, and nothing fancier.

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/runner/internal/journal"
 )
@@ -10,6 +11,8 @@ import (
 // A verdict is a run's outcome in plain words.
 type verdict struct {
 	Headline, Meaning, Tone string
+	// Title is the outcome and what qualifies it, short enough for a browser's tab.
+	Title string
 	// Reason is the journal's own account, unless another section gives it in full.
 	Reason string
 	// Marks are what a reviewer should know beside the outcome.
@@ -19,8 +22,6 @@ type verdict struct {
 
 // A remark points to the section that says more.
 type remark struct{ Text, Section string }
-
-type advice struct{ Text, Command string }
 
 func outcomeLabel(outcome journal.Outcome) string {
 	switch outcome {
@@ -81,12 +82,23 @@ func (r *run) verdict() verdict {
 	default:
 		v.Headline, v.Meaning = r.doubtWords()
 	}
+	if len(r.troubles.strays)+len(r.troubles.writes) > 0 {
+		v.Meaning = strings.Replace(v.Meaning, untouched, "No write of this run counts as made, but see what went wrong.", 1)
+	}
 	if unseen := r.unseenWrites(); unseen > 0 && r.result.Outcome != journal.ReconciliationRequired {
 		v.Headline, v.Tone = "The run ended with a change that may yet arrive", "warn"
 		v.Meaning = fmt.Sprintf("An approver gave up on %s that may have been sent and never showed in the records. Nothing proves that it will not land later.", count(unseen, "write"))
 	}
 	if len(r.result.Failures) == 0 && r.result.Doubts == 0 && !slices.Contains([]journal.Outcome{journal.CompletedUnverified, journal.RolledBackOutcome}, r.result.Outcome) {
-		v.Reason = clip(r.result.Reason, maxValue)
+		v.Reason = clip(plainWords(r.result.Reason), maxValue)
+	}
+	switch v.Title = string(r.result.Outcome); {
+	case len(r.decisions) > 0:
+		v.Title += " after a signed decision"
+	case len(r.amendments) > 0:
+		v.Title += " after a signed amendment"
+	case len(r.incidents) > 0 && r.result.Outcome == journal.Verified:
+		v.Title += " after a problem"
 	}
 	return v
 }
@@ -121,6 +133,9 @@ func (r *run) verifiedWords() (headline, meaning string) {
 	case len(r.decisions) > 0:
 		return headline + ", after a person stepped in",
 			"The run met something that it could not settle alone, and went on under an approver's signed decision. What the decision covers rests on that person's word. Every other intended change is saved exactly once, and n" + rest
+	case len(r.incidents) > 0:
+		return headline + ", after " + plural(len(r.incidents), "a problem", "problems") + " along the way",
+			"In the end, the systems' own records showed every intended change saved exactly once, and n" + rest
 	case r.result.Writes == 0:
 		return headline, "No change needed to be sent. N" + rest
 	}
@@ -134,6 +149,14 @@ func (r *run) partialWords() (headline, meaning string) {
 	}
 	headline = fmt.Sprintf("Only part of the work is done: %s of %s verified", figure(done), count(len(r.result.Items), "item"))
 	meaning = "Some changes were made and confirmed, and the rest were not made. Nothing is in doubt."
+	if len(r.decisions) > 0 {
+		meaning = "Some changes were made and confirmed, and others were settled by an approver's signed decision."
+	}
+	for _, tw := range r.troubles.writes {
+		if tw.leftWrong() {
+			headline = fmt.Sprintf("Something wrong was saved and left in place: %s of %s verified", figure(done), count(len(r.result.Items), "item"))
+		}
+	}
 	if partly > 0 {
 		meaning += fmt.Sprintf(" %s stopped between steps, with some of %s changes in place.", count(partly, "item"), plural(partly, "its", "their"))
 	}
@@ -182,56 +205,20 @@ func (r *run) remarks() (marks []remark) {
 			resumed++
 		}
 	}
+	add(len(r.incidents), "incidents", count(len(r.incidents), "thing")+" went wrong along the way")
 	add(decisions, "decisions", "Rests on "+count(decisions, "signed decision"))
+	add(len(r.amendments), "amendments", "Settings changed by "+count(len(r.amendments), "signed amendment"))
 	if o.Rigor == journal.Trusting {
 		add(1, "limits", "Demo run: nothing checked")
 	}
 	add(resumed, "who", "Resumed "+plural(resumed, "once", count(resumed, "time")))
-	add(r.state.Foreign, "foreign", count(r.state.Foreign, "change")+" by other people")
+	for _, words := range r.excusedRemarks() {
+		add(1, "foreign", words)
+	}
 	add(len(o.Warnings), "limits", count(len(o.Warnings), "warning"))
 	add(len(o.Done), "skipped", count(len(o.Done), "item")+" left out as already done")
-	add(r.screen.Healed, "screen", count(r.screen.Healed, "screen action")+" healed")
-	add(len(o.Waivers), "limits", count(len(o.Waivers), "waiver"))
+	add(r.screen.Healed, "screen", count(r.screen.Healed, "control")+" on a screen found by a fallback")
+	exceptions := len(r.limits().Waivers)
+	add(exceptions, "limits", count(exceptions, "exception")+" to what is checked")
 	return marks
-}
-
-func (r *run) advise() []advice {
-	command := func(verb, flags string) string {
-		return fmt.Sprintf("countersign %s %s --deployment DEPLOYMENT%s", verb, r.result.Run, flags)
-	}
-	resume := command("resume", " --out FOLDER")
-	resumable := slices.ContainsFunc(r.state.Work(), (*journal.Item).Unfinished)
-	switch outcome := r.result.Outcome; {
-	case outcome == journal.Verified && len(r.decisions) > 0:
-		return []advice{{Text: "Read the signed decisions below, and check that you agree with them. Then keep this report with the rest of its folder."}}
-	case outcome == journal.Verified:
-		return []advice{{Text: "Nothing needs doing. Keep this report with the rest of its folder."}}
-	case outcome == journal.RejectedPolicy:
-		return []advice{{Text: "Have each failed check below put right, then start a new run. A changed worklist, workflow or deployment needs a new approval."}}
-	case r.state.Opening.Rigor != journal.Governed:
-		return []advice{{Text: "Do not rely on this run: look in the systems themselves for what it did. For real work, use the standard profile, with an approval."}}
-	case outcome == journal.ReconciliationRequired && r.result.Doubts == 0:
-		return []advice{{"Do not enter this work again. Once the systems can be read, have the run resumed; it repeats the audit.", resume}}
-	case outcome == journal.ReconciliationRequired:
-		return []advice{
-			{Text: "Do not enter this work again, by hand or in a new run: it could be done twice."},
-			{"Have someone compare each doubt below with the system itself. An approver then signs a decision: send it again, accept it, or abandon the item.", command("reconcile", "")},
-			{"Have the run resumed. It first looks at the systems again, so a change that merely arrived late needs no decision.", resume},
-		}
-	case r.result.Uncovered > 0:
-		return []advice{{Text: "The closing steps ran before every item was finished, and this workflow does not repeat them. " +
-			"Have the same worklist approved again and run with --skip-done, which does them for the items that they missed."}}
-	case outcome == journal.RolledBackOutcome && resumable:
-		return []advice{
-			{Text: "The items that were undone are not done. If they are still wanted, an approver must release them for a new run."},
-			{"Have the run resumed if its other items should go ahead.", resume},
-		}
-	case !resumable:
-		return []advice{{Text: "This run has nothing left to do. If a halted item is still wanted, it needs a new run, for which an approver may have to release it."}}
-	}
-	next := []advice{{"Have the cause put right, then have the run resumed. It does only what is left, under the same approval.", resume}}
-	if r.itemsThatEnded(journal.PartiallyCompleted) > 0 {
-		next = append(next, advice{"Or have the partly done items undone, if the workflow says how.", command("rollback", " --out FOLDER")})
-	}
-	return next
 }

@@ -108,7 +108,7 @@ func Export(ctx context.Context, h *site.Site, run, dir string) error {
 		f.put(checkpointFile, []byte(checkpoint)),
 		f.putHeals(healed, result.Outcome),
 		f.write(resultFile, func(w io.Writer) error { return writeResult(w, result) }),
-		f.write(reportFile, func(w io.Writer) error { return report.Write(w, report.HTML, os.DirFS(dir)) }))
+		report.WritePages(os.DirFS(dir), reportFile, f.write))
 	if err != nil {
 		return err
 	}
