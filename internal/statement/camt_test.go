@@ -125,7 +125,8 @@ func TestACamtReversalKeepsItsStatedDirection(t *testing.T) {
 	result := read(t, Options{}, camt(bal("OPBD", "0"), bal("CLBD", "56"),
 		ntry("10", reversal, toHarbour), ntry("20", reversal, swapped), ntry("-4", reversal, swapped),
 		ntry("30", "", toHarbour+"<RtrInf><Rsn><Cd>AC04</Cd></Rsn></RtrInf>")))
-	assert.Equal(t, []string{"10.00 true Möwe & Söhne", "20.00 true Möwe & Söhne", "-4.00 true Möwe & Söhne", "30.00 true Möwe & Söhne"},
+	assert.Equal(t,
+		[]string{"10.00 true Möwe & Söhne", "20.00 true Möwe & Söhne", "-4.00 true Möwe & Söhne", "30.00 true Möwe & Söhne"},
 		each(result, func(i *Item) string { return fmt.Sprint(i.Amount, " ", i.Reversal, " ", i.Counterparty) }))
 }
 

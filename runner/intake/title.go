@@ -34,7 +34,7 @@ var otherTitles = []struct {
 }{
 	{proForma, regexp.MustCompile(`^` + invoiceWord + `?[-–(]?pro-?forma\)?-?` + invoiceWord + `?` + titleEnd)},
 	{"a quotation", regexp.MustCompile(`^(?:(?:sales|price)?quot(?:e|ation)|(?:cost)?estimate|offer|angebot|kostenvoranschlag|offerte?|` +
-		`devis|preventivo|offerta|presupuesto|cotización|oferta|orçamento|tilbud|tarjous)` + titleEnd)},
+		`devis|preventivo|offerta|presupuesto|cotización|oferta|orçamento|tilbud|tarjous)` + titleEnd)}, //nolint:misspell // Italian
 	{reminder, regexp.MustCompile(`^` + ordinal + `(?:(?:payment|invoice|overdue)?reminder(?:notice|letter)?|` +
 		`(?:overdue|dunning|pastdue)(?:notice|letter)|mahnung|zahlungserinnerung|(?:lettrede)?(?:rappel|relance)(?:depaiement)?|miseendemeure|` +
 		`(?:betalings)?herinnering|aanmaning|sollecito(?:dipagamento)?|recordatorio(?:depago)?|(?:betalnings)?påminnelse|rykker|` +

@@ -50,7 +50,8 @@ func (x *xmlInvoice) readUBL(root *element) {
 func (x *xmlInvoice) readUBLPayment(root *element) {
 	var accounts []account
 	for _, e := range root.all("PaymentMeans/PayeeFinancialAccount") {
-		accounts = append(accounts, account{e.text("ID"), e.text("FinancialInstitutionBranch/ID", "FinancialInstitutionBranch/FinancialInstitution/ID")})
+		bank := e.first("FinancialInstitutionBranch").text("ID", "FinancialInstitution/ID")
+		accounts = append(accounts, account{e.text("ID"), bank})
 	}
 	payee := root.first("PayeeParty").text("PartyName/Name", "PartyLegalEntity/RegistrationName")
 	x.pay(accounts, payee, root.text("PaymentMeans/PaymentID", "PaymentMeans/InstructionID"))

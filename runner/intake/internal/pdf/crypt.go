@@ -62,9 +62,10 @@ func (f *File) unlock() error {
 // md5Key follows algorithms 2 and 6. It returns nil if the password is not empty.
 func (f *File) md5Key(settings dict, revision int) []byte {
 	size := 5
-	if revision == 4 {
+	switch revision {
+	case 4:
 		size = 16
-	} else if revision == 3 {
+	case 3:
 		size = min(max(f.count(settings["Length"])/8, 5), 16)
 	}
 	var id string
