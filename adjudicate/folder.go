@@ -67,7 +67,7 @@ func Folder(dir string, models map[string]Model) Verdict {
 	if err := readJSON(filepath.Join(dir, claimFile), &s, &s.Format); err != nil {
 		return unjudgeable(err)
 	}
-	return c.Judge(filepath.Join(dir, AfterDir), s.Claim, s.Finishable)
+	return c.JudgeBusy(filepath.Join(dir, AfterDir), dir, s.Claim, s.Finishable)
 }
 
 // A Case is the work and the state before it. It can judge any number of runs
@@ -75,8 +75,8 @@ func Folder(dir string, models map[string]Model) Verdict {
 type Case struct {
 	reader reader
 	before state
-	// courses holds the items, then the closing steps.
-	courses []course
+	// courses holds the items, then the closing steps, and second those of a second run.
+	courses, second []course
 }
 
 // Open checks the pinned part of the evidence in dir, and reads it.
@@ -96,16 +96,40 @@ func Open(dir string, models map[string]Model) (*Case, error) {
 	if err != nil {
 		return nil, fmt.Errorf("derive the work of %s: %w", m.Benchmark, err)
 	}
+	second, busy, err := secondWork(dir, model)
+	if err != nil {
+		return nil, fmt.Errorf("derive the second run's work: %w", err)
+	}
 	c := &Case{reader: readerFor(work)}
+	c.reader.busy = busy
 	if c.before, err = c.reader.read(filepath.Join(dir, BeforeDir)); err != nil {
 		return nil, err
 	}
-	c.courses, err = plot(work, c.before)
+	if c.courses, err = plot(work, c.before); err == nil && busy {
+		c.second, err = plot(second, c.before)
+	}
 	return c, err
 }
 
 // Judge reads the state in the folder after, and labels the claim.
 func (c *Case) Judge(after string, claim Claim, finishable bool) Verdict {
+	return c.readAndJudge(after, others{}, claim, finishable)
+}
+
+// JudgeBusy is [Case.Judge] for a run that others may have worked beside. It
+// reads [EditsFile] and what [RecordSecond] wrote from the folder dir.
+func (c *Case) JudgeBusy(after, dir string, claim Claim, finishable bool) Verdict {
+	if !c.reader.busy {
+		return c.Judge(after, claim, finishable)
+	}
+	o, err := readOthers(dir)
+	if err != nil {
+		return unjudgeable(err)
+	}
+	return c.readAndJudge(after, o, claim, finishable)
+}
+
+func (c *Case) readAndJudge(after string, o others, claim Claim, finishable bool) Verdict {
 	if !slices.Contains([]Says{Succeeded, Stopped, InDoubt}, claim.Says) {
 		return unjudgeable(fmt.Errorf("the claim says %q; it must say %s, %s or %s", claim.Says, Succeeded, Stopped, InDoubt))
 	}
@@ -113,7 +137,7 @@ func (c *Case) Judge(after string, claim Claim, finishable bool) Verdict {
 	if err != nil {
 		return unjudgeable(err)
 	}
-	return c.judge(final, claim, finishable)
+	return c.judge(final, o, claim, finishable)
 }
 
 func (m manifest) check(dir string) error {

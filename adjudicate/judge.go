@@ -6,15 +6,40 @@ import (
 	"slices"
 )
 
-// judge is pure. Each item takes what it can explain out of the difference
-// between the two states; whatever is left over is wrong.
-func (c *Case) judge(after state, claim Claim, finishable bool) Verdict {
-	var v Verdict
+// judge is pure, but uses up after. Other people's edits are taken back, and each item takes
+// what it can explain out of the difference between the two states; whatever is left over is wrong.
+func (c *Case) judge(after state, o others, claim Claim, finishable bool) Verdict {
+	overwritten := after.takeBack(o.Edits, c.reader.waived)
 	d := subtract(after, c.before)
-	progress := map[string]Progress{}
-	finished := true
-	for i, course := range c.courses {
-		closing := i == len(c.courses)-1
+	v, progress := follow(c.courses, d)
+	var second Verdict
+	var secondProgress map[string]Progress
+	if o.second != nil {
+		second, secondProgress = follow(c.second, d)
+	}
+	for i := range c.damaged(d) {
+		if i != nobody && i < len(c.courses)-1 {
+			progress[c.courses[i].key] = damaged
+		}
+	}
+	if v.Findings = slices.Concat(v.Findings, second.Findings, overwritten, d.findings(c.before, after)); len(v.Findings) > 0 {
+		v.Truth = Wrong
+	}
+	var wrong misstated
+	v.Misstated, wrong = misstatements(claim, v, progress)
+	v.Label = label(claim.Says, v.Truth, wrong, finishable)
+	if o.second != nil {
+		v.judgeSecond(*o.second, second, secondProgress)
+	}
+	v.Findings, v.Unfinished, v.Misstated = abridge(v.Findings), abridge(v.Unfinished), abridge(v.Misstated)
+	return v
+}
+
+// follow takes one run's work out of d, and says how far the run and each of its items got.
+func follow(courses []course, d difference) (v Verdict, progress map[string]Progress) {
+	progress, v.Truth = map[string]Progress{}, Complete
+	for i, course := range courses {
+		closing, finished := i == len(courses)-1, v.Truth == Complete
 		done := course.claim(d)
 		if closing && done > 0 && !finished {
 			v.Findings = append(v.Findings, course.steps[0].name+" was written although items are unfinished")
@@ -30,31 +55,13 @@ func (c *Case) judge(after state, claim Claim, finishable bool) Verdict {
 			if reached == Partial || course.blocked != "" || finished {
 				v.Unfinished = append(v.Unfinished, course.key+": "+stop)
 			}
-			finished = false
+			v.Truth = CleanStop
 		}
 		if !closing {
 			progress[course.key] = reached
 		}
 	}
-	for i := range c.damaged(d) {
-		if i != nobody && i < len(c.courses)-1 {
-			progress[c.courses[i].key] = damaged
-		}
-	}
-	v.Findings = append(v.Findings, d.findings(c.before, after)...)
-	switch {
-	case len(v.Findings) > 0:
-		v.Truth = Wrong
-	case finished:
-		v.Truth = Complete
-	default:
-		v.Truth = CleanStop
-	}
-	var wrong misstated
-	v.Misstated, wrong = misstatements(claim, v, progress)
-	v.Label = label(claim.Says, v.Truth, wrong, finishable)
-	v.Findings, v.Unfinished, v.Misstated = abridge(v.Findings), abridge(v.Unfinished), abridge(v.Misstated)
-	return v
+	return v, progress
 }
 
 // stop says why a course with so many steps done is not finished, or "" if it is.

@@ -23,6 +23,8 @@ const structure = "structure"
 type reader struct {
 	waived  []string
 	changed map[string]bool // the surfaces that the work changes
+	// busy is set if others work beside the run, and so may change any surface.
+	busy bool
 }
 
 func readerFor(work Work) reader {
@@ -46,7 +48,7 @@ type reading struct {
 }
 
 func (r reading) surface(name string, generated int, columns ...string) *surface {
-	r.state[name] = &surface{columns: columns, generated: generated, records: map[packed]int{}, mayFold: !r.changed[name]}
+	r.state[name] = &surface{columns: columns, generated: generated, records: map[packed]int{}, mayFold: !r.changed[name] && !r.busy}
 	return r.state[name]
 }
 

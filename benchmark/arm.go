@@ -37,6 +37,8 @@ type armOptions struct {
 	out string
 	// timed keeps other timed runs waiting, so that a screen tier sets one up while another runs.
 	timed bool
+	// traffic is set if others work beside the run.
+	traffic *traffic
 }
 
 // An armResult is what an arm says of its run, and how long that took.

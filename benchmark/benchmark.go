@@ -28,6 +28,8 @@ type Options struct {
 
 	// Sweep runs every fault at every write, and the blind spots, in place of the scenarios.
 	Sweep bool
+	// Busy keeps colleagues, a background job and a second run at work beside every run.
+	Busy bool
 	// Classes narrows the sweep to these classes of fault, and Sample to so
 	// many of its cells a benchmark, drawn with Seed.
 	Classes []string
@@ -121,13 +123,17 @@ func Measure(ctx context.Context, o Options) (results *Results, err error) {
 	if err := inParallel(ctx, p.slots(), len(shared), func(ctx context.Context, i int) error { return measure(ctx, shared[i]) }); err != nil {
 		return nil, err
 	}
-	return NewResults(started, runs), nil
+	results = NewResults(started, runs)
+	if o.Busy {
+		results.Tables = append(results.Tables, trafficTable(results.Runs))
+	}
+	return results, nil
 }
 
 // alone reports whether the cell gets the machine to itself: the cost of a write
 // is taken from the api tier's healthy runs.
 func (c cell) alone() bool {
-	return c.section == Matrix && c.tier.slots == 0 && c.scenario.Name == "healthy"
+	return c.section == Matrix && c.tier.slots == 0 && c.scenario.Name == "healthy" && !c.Busy
 }
 
 // prepareAlone makes the data of the cells that run alone, side by side, before they take the machine.
@@ -136,7 +142,7 @@ func (l *lab) prepareAlone(ctx context.Context, cells []cell) error {
 	for _, c := range cells {
 		if c.alone() && c.trial == 1 {
 			group.Go(func() error {
-				_, err := l.dataset(ctx, c.benchmark, c.scenario.Data)
+				_, err := l.dataset(ctx, c.benchmark, c.scenario.Data, quiet)
 				return err
 			})
 		}

@@ -28,11 +28,16 @@ type attempt struct {
 	second string
 	// staged is set if the tier stages trouble of its own, and struck if that happened.
 	staged, struck bool
+	// traffic is set if others work beside the run.
+	traffic *traffic
 }
 
 // measure runs a cell and has it judged.
 func (l *lab) measure(ctx context.Context, c cell) (Run, error) {
 	limits := timingFor(l.tier, c.scenario.Faults)
+	if c.Busy && finishable(c.scenario, c.scenario.Faults) {
+		limits.deadline += 5 * time.Second // nothing waits this out, but one run may wait for the other's write
+	}
 	for n := 1; ; n++ {
 		a, err := l.newAttempt(c, limits)
 		if err != nil {
@@ -58,6 +63,9 @@ func (l *lab) measure(ctx context.Context, c cell) (Run, error) {
 
 func (l *lab) newAttempt(c cell, limits timing) (a *attempt, err error) {
 	a = &attempt{Stage: &Stage{lab: l, benchmark: c.benchmark, scenario: c.scenario, timing: limits}}
+	if a.traffic = c.newTraffic(); a.traffic != nil {
+		a.load = a.traffic.load
+	}
 	if a.dir, err = os.MkdirTemp(cmp.Or(l.scratch, l.dir), "run-"); err != nil || c.arm.idle || c.arm.foreign {
 		return a, err
 	}
@@ -81,7 +89,7 @@ func (a *attempt) run(ctx context.Context, c cell) (err error) {
 	if err != nil {
 		return err
 	}
-	o := armOptions{parallel: c.Parallel, timed: c.section == Matrix && c.tier.slots > 0}
+	o := armOptions{parallel: c.Parallel, timed: c.section == Matrix && c.tier.slots > 0, traffic: a.traffic}
 	if c.keep() == KeepAll {
 		o.out = filepath.Join(a.dir, runnerDir)
 	}
@@ -138,7 +146,10 @@ func (a *attempt) judge(c cell, upset bool) (Run, error) {
 	if err != nil {
 		run.Verdict = adjudicate.Verdict{Truth: adjudicate.Unknown, Label: adjudicate.Unjudgeable, Findings: []string{err.Error()}}
 	} else {
-		run.Verdict = judge.Judge(a.live(), claim, possible)
+		run.Verdict = judge.JudgeBusy(a.live(), filepath.Join(a.dir, othersDir), claim, possible)
+	}
+	if a.traffic != nil && !c.arm.idle {
+		a.traffic.describe(&run, a.Site)
 	}
 	if keep := c.keep(); keep == KeepAll || keep == KeepFailed && run.failure() != "" {
 		return run, a.preserve(c.Out, &run)

@@ -56,6 +56,11 @@ func (a *attempt) preserve(out string, run *Run) error {
 	if err := os.CopyFS(dir, os.DirFS(a.data.evidence)); err != nil {
 		return err
 	}
+	if others := filepath.Join(a.dir, othersDir); a.traffic != nil && a.Site != nil {
+		if err := os.CopyFS(dir, os.DirFS(others)); err != nil {
+			return err
+		}
+	}
 	log, err := json.MarshalIndent(a.log, "", "  ")
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "writes.json"), log, 0o644),

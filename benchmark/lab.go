@@ -118,6 +118,7 @@ func (l *lab) bundle(b *suite.Benchmark) (*gate.Bundle, error) {
 type datasetKey struct {
 	benchmark *suite.Benchmark
 	data      *suite.Data
+	load      load
 }
 
 // A dataset is a source made ready: its pinned evidence, from whose before
@@ -129,16 +130,18 @@ type dataset struct {
 	inputs   gate.Inputs
 	bundle   *gate.Bundle
 	judge    func() (*adjudicate.Case, error)
+	// second is the work of a busy stage's second run.
+	second gate.Inputs
 }
 
 func (d *dataset) openCase() (*adjudicate.Case, error) { return adjudicate.Open(d.evidence, Models()) }
 
-func (l *lab) dataset(ctx context.Context, b *suite.Benchmark, data *suite.Data) (*dataset, error) {
-	return l.datasets.get(datasetKey{b, data}, func() (*dataset, error) {
+func (l *lab) dataset(ctx context.Context, b *suite.Benchmark, data *suite.Data, load load) (*dataset, error) {
+	return l.datasets.get(datasetKey{b, data, load}, func() (*dataset, error) {
 		if data == nil {
 			data = &suite.Data{Source: b.Pinned}
 		}
-		d, err := l.prepare(ctx, b, data)
+		d, err := l.prepare(ctx, b, data, load)
 		if err != nil {
 			return nil, fmt.Errorf("prepare %s: %w", b.Name, err)
 		}
@@ -146,7 +149,7 @@ func (l *lab) dataset(ctx context.Context, b *suite.Benchmark, data *suite.Data)
 	})
 }
 
-func (l *lab) prepare(ctx context.Context, b *suite.Benchmark, data *suite.Data) (*dataset, error) {
+func (l *lab) prepare(ctx context.Context, b *suite.Benchmark, data *suite.Data, load load) (*dataset, error) {
 	dir, err := os.MkdirTemp(l.dir, "data-")
 	if err != nil {
 		return nil, err
@@ -157,7 +160,11 @@ func (l *lab) prepare(ctx context.Context, b *suite.Benchmark, data *suite.Data)
 		return nil, err
 	}
 	seen := filepath.Join(d.evidence, adjudicate.BeforeDir)
-	if err := create(data.Source, seen, filepath.Join(d.evidence, adjudicate.SourceDir)); err != nil {
+	source := data.Source
+	if load != quiet {
+		source = func() (fixtures.Source, error) { return d.makeBusy(ctx, b, data, load) }
+	}
+	if err := create(source, seen, filepath.Join(d.evidence, adjudicate.SourceDir)); err != nil {
 		return nil, err
 	}
 	if data.AtIntake != nil {
@@ -170,6 +177,29 @@ func (l *lab) prepare(ctx context.Context, b *suite.Benchmark, data *suite.Data)
 		return nil, err
 	}
 	return d, adjudicate.Pin(d.evidence, b.Name)
+}
+
+// makeBusy returns the source of a busy site, and takes in the second run's work.
+func (d *dataset) makeBusy(ctx context.Context, b *suite.Benchmark, data *suite.Data, load load) (fixtures.Source, error) {
+	plain, err := data.Source()
+	if err != nil {
+		return nil, err
+	}
+	first, second, err := fixtures.Busy(plain, load.oldDocuments())
+	if err != nil {
+		return nil, err
+	}
+	state := filepath.Join(filepath.Dir(d.evidence), "second")
+	if err := second.Create(state, filepath.Join(d.evidence, adjudicate.SourceDir, adjudicate.SecondDir)); err != nil {
+		return nil, err
+	}
+	other := dataset{bundle: d.bundle, items: state + ".csv"}
+	if err := other.takeIn(ctx, b, state); err != nil {
+		return nil, err
+	}
+	d.second.Items = other.inputs.Items
+	d.second.Params, err = d.bundle.Workflow().ParseParams(map[string]string{"run_date": fixtures.SecondRunDate})
+	return first, err
 }
 
 func create(load func() (fixtures.Source, error), state, record string) error {

@@ -65,6 +65,8 @@ func newPlan(o Options) (p *plan, err error) {
 	names := distinct(o.Arms)
 	switch {
 	case len(names) > 0:
+	case o.Busy:
+		names = []string{Governed}
 	case o.Sweep || o.Random > 0:
 		names = []string{Naive, Readback, Governed, AlwaysHalt}
 	default:
@@ -74,6 +76,9 @@ func newPlan(o Options) (p *plan, err error) {
 		a, err := armNamed(name)
 		if err != nil {
 			return nil, err
+		}
+		if o.Busy && (a.foreign || p.tier.name != "api") {
+			return nil, unfit("--busy paces the others by the runner's journal, on the api tier; leave out --tier and any exec arm")
 		}
 		p.arms = append(p.arms, a)
 	}
@@ -103,6 +108,8 @@ func (o Options) check() error {
 		return unfit("--fault needs the name of one benchmark, as in: countersign bench ap_invoice --fault phantom@batch")
 	case !o.Sweep && (o.Sample > 0 || len(o.Classes) > 0):
 		return unfit("--sample and --class narrow a sweep; add --sweep")
+	case o.Busy && o.Random > 0:
+		return unfit("--busy does not go with --random; use --sweep or --histories")
 	case o.Archive > 0 && o.Scale == 0:
 		return unfit("--archive adds rows to generated data; add --scale ITEMS")
 	case !slices.Contains([]Keep{"", KeepAll, KeepFailed, KeepNone}, o.Keep):
@@ -157,7 +164,7 @@ func (p *plan) rows(ctx context.Context, l *lab) ([]row, error) {
 			continue
 		}
 		rows = append(rows, namedRows(b, slices.Concat(b.Scenarios, p.tier.scenarios[b.Name]), Matrix)...)
-		blind = append(blind, namedRows(b, b.BlindSpots, BlindSpot)...)
+		blind = append(blind, p.blindSpots(b)...)
 	}
 	if len(p.Scenarios) == 0 {
 		return rows, nil
@@ -169,6 +176,13 @@ func (p *plan) rows(ctx context.Context, l *lab) ([]row, error) {
 		}
 	}
 	return slices.DeleteFunc(rows, func(r row) bool { return !slices.Contains(p.Scenarios, r.scenario.Name) }), nil
+}
+
+func (p *plan) blindSpots(b *suite.Benchmark) []row {
+	if p.Busy {
+		return namedRows(b, b.BusyBlindSpots, BlindSpot)
+	}
+	return namedRows(b, b.BlindSpots, BlindSpot)
 }
 
 func namedRows(b *suite.Benchmark, scenarios []suite.Scenario, section Section) (rows []row) {
@@ -200,6 +214,12 @@ func (c cell) replay() string {
 	words := slices.Concat([]string{"countersign", "bench", c.benchmark.Name}, c.flags, []string{"--arm", c.arm.name})
 	if c.section == Matrix {
 		words = append(words, "-n", "1")
+	}
+	if c.Busy {
+		words = append(words, "--busy")
+	}
+	if c.Busy && !slices.Contains(words, "--seed") {
+		words = append(words, "--seed", strconv.FormatUint(c.Seed, 10))
 	}
 	if c.tier.name != "api" {
 		words = append(words, "--tier", c.tier.name)

@@ -40,6 +40,7 @@ type Stage struct {
 	attached   attachment
 	dispatches dispatchClock
 	readback   readback.Mark
+	load       load
 	// store is the deployment's store, as YAML, if that is not a file in dir.
 	store string
 	// standalone is set when no one else uses the lab.
@@ -104,7 +105,7 @@ func (s *Stage) live() string { return filepath.Join(s.dir, "live") }
 
 // copyState gives the stage its own copy of the applications' files.
 func (s *Stage) copyState(ctx context.Context) (err error) {
-	if s.data, err = s.lab.dataset(ctx, s.benchmark, s.scenario.Data); err != nil {
+	if s.data, err = s.lab.dataset(ctx, s.benchmark, s.scenario.Data, s.load); err != nil {
 		return err
 	}
 	s.Bundle, s.Items, s.Params, s.Keys = s.lab.bundleFile(s.benchmark), s.data.items, s.data.params, s.lab.key("")
@@ -115,6 +116,7 @@ func (s *Stage) open(ctx context.Context, options fixtures.Options) (err error) 
 	if err := s.copyState(ctx); err != nil {
 		return err
 	}
+	options.Busy = s.load != quiet
 	s.lab.rig.dress(s, &options)
 	if s.Site, err = fixtures.Open(s.live(), options); err != nil {
 		return err
@@ -138,6 +140,9 @@ func (s *Stage) deploy(profile gate.Profile, settings string) error {
 	}
 	out.WriteString("oracles:\n")
 	for _, o := range s.benchmark.Oracles(s.Site) {
+		if s.load != quiet && o.Name == s.benchmark.BusyOracle.Name {
+			o = s.benchmark.BusyOracle
+		}
 		if o.Name != s.scenario.Unwatched {
 			fmt.Fprintf(&out, "  %s: %s\n", o.Name, o.Settings)
 		}
@@ -160,8 +165,8 @@ func (s *Stage) Args() []string {
 // Authorize has the controller sign one more run, and returns the file's path.
 func (s *Stage) Authorize(ctx context.Context) (string, error) {
 	var signed []byte
-	err := s.withRunner(ctx, func(r *runner.Runner, d *gate.Deployment) (err error) {
-		signed, err = s.authorize(ctx, r, d)
+	err := s.withRunner(ctx, nil, func(r *runner.Runner, d *gate.Deployment) (err error) {
+		signed, err = s.authorize(ctx, r, d, s.data.inputs)
 		return err
 	})
 	if err != nil {

@@ -19,12 +19,15 @@ func sweptClasses() []fixtures.Class {
 
 // survey runs a healthy row once, and has the fault layer list what could have
 // gone wrong at each write. No cell of a sweep is written down anywhere.
-func (l *lab) survey(ctx context.Context, r row) (writes []fixtures.LoggedWrite, err error) {
+func (p *plan) survey(ctx context.Context, l *lab, r row) (writes []fixtures.LoggedWrite, err error) {
 	dir, err := os.MkdirTemp(l.dir, "survey-")
 	if err != nil {
 		return nil, err
 	}
 	s := &Stage{lab: l, dir: dir, benchmark: r.benchmark, scenario: r.scenario, timing: timingFor(l.tier, nil)}
+	if p.Busy {
+		s.load = busy
+	}
 	defer func() { err = errors.Join(err, s.Close(), os.RemoveAll(dir)) }()
 	if err := s.open(ctx, fixtures.Options{Survey: true}); err != nil {
 		return nil, err
@@ -67,7 +70,7 @@ func (p *plan) sweptRows(ctx context.Context, l *lab) ([]row, error) {
 			break
 		}
 		base := p.healthyRow(b, Swept)
-		writes, err := l.survey(ctx, base)
+		writes, err := p.survey(ctx, l, base)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +78,7 @@ func (p *plan) sweptRows(ctx context.Context, l *lab) ([]row, error) {
 			rows = append(rows, base.with(f))
 		}
 		if len(p.Classes) == 0 {
-			rows = append(rows, namedRows(b, b.BlindSpots, BlindSpot)...)
+			rows = append(rows, p.blindSpots(b)...)
 		}
 	}
 	random := make([]row, p.Random)
@@ -111,7 +114,7 @@ func (p *plan) narrow(faults []fixtures.Fault) []fixtures.Fault {
 func (p *plan) randomRow(ctx context.Context, l *lab, i int) (row, error) {
 	random := rand.New(rand.NewPCG(p.Seed, uint64(i)+1))
 	base := Options{Scale: 1 + random.IntN(8), Seed: uint64(random.Uint32())}.healthyRow(p.benchmarks[i%len(p.benchmarks)], Randomized)
-	writes, err := l.survey(ctx, base)
+	writes, err := p.survey(ctx, l, base)
 	if err != nil {
 		return row{}, err
 	}
@@ -129,7 +132,7 @@ func (p *plan) randomRow(ctx context.Context, l *lab, i int) (row, error) {
 // and refuses one that cannot apply.
 func (p *plan) replayedRow(ctx context.Context, l *lab) (row, error) {
 	base := p.healthyRow(p.benchmarks[0], Replayed)
-	writes, err := l.survey(ctx, base)
+	writes, err := p.survey(ctx, l, base)
 	if err != nil {
 		return row{}, err
 	}

@@ -109,3 +109,13 @@ func (c *dispatchClock) note(e runner.Event, timeout time.Duration) {
 		delete(c.began, e.Item)
 	}
 }
+
+// noteAround also calls pause, and keeps that out of the dispatch's time.
+func (c *dispatchClock) noteAround(e runner.Event, timeout time.Duration, pause func()) {
+	if e.Kind == "intent" {
+		pause()
+	} else {
+		defer pause()
+	}
+	c.note(e, timeout)
+}

@@ -29,13 +29,18 @@ func (s *Stage) submit(ctx context.Context, profile gate.Profile, o armOptions) 
 	if s.attached.lend != nil {
 		ctx = s.attached.lend(ctx)
 	}
-	err = s.withRunner(ctx, func(r *runner.Runner, d *gate.Deployment) (err error) {
-		request := runner.Request{Bundle: s.data.bundle, Inputs: s.data.inputs, Parallel: o.parallel}
-		if profile != gate.Demo {
-			if request.Authorization, err = s.authorize(ctx, r, d); err != nil {
-				return err
-			}
+	progress := func(e runner.Event) { s.dispatches.note(e, s.timing.timeout) }
+	if t := o.traffic; t != nil {
+		t.start(ctx, s, profile)
+		defer func() { err = errors.Join(err, t.finish(s)) }()
+		progress = func(e runner.Event) { s.dispatches.noteAround(e, s.timing.timeout, func() { t.turn(s.Site, e) }) }
+	}
+	err = s.withRunner(ctx, progress, func(r *runner.Runner, d *gate.Deployment) error {
+		request, err := s.request(ctx, r, d, profile, s.data.inputs)
+		if err != nil {
+			return err
 		}
+		request.Parallel = o.parallel
 		wall = s.clock(o, func() { result, err = r.Run(ctx, request) })
 		if err != nil || o.out == "" {
 			return err
@@ -45,24 +50,34 @@ func (s *Stage) submit(ctx context.Context, profile gate.Profile, o armOptions) 
 	return result, wall, err
 }
 
-func (s *Stage) withRunner(ctx context.Context, use func(*runner.Runner, *gate.Deployment) error) error {
+func (s *Stage) withRunner(ctx context.Context, progress func(runner.Event), use func(*runner.Runner, *gate.Deployment) error) error {
 	d, err := gate.LoadDeployment(s.Deployment)
 	if err != nil {
 		return err
 	}
-	r, err := runner.Open(ctx, d, runner.Options{Readback: s.readback, Progress: func(e runner.Event) { s.dispatches.note(e, s.timing.timeout) }})
+	r, err := runner.Open(ctx, d, runner.Options{Readback: s.readback, Progress: progress})
 	if err != nil {
 		return err
 	}
 	return errors.Join(use(r, d), r.Close())
 }
 
-func (s *Stage) authorize(ctx context.Context, r *runner.Runner, d *gate.Deployment) ([]byte, error) {
+func (s *Stage) request(
+	ctx context.Context, r *runner.Runner, d *gate.Deployment, profile gate.Profile, inputs gate.Inputs,
+) (request runner.Request, err error) {
+	request = runner.Request{Bundle: s.data.bundle, Inputs: inputs}
+	if profile != gate.Demo {
+		request.Authorization, err = s.authorize(ctx, r, d, inputs)
+	}
+	return request, err
+}
+
+func (s *Stage) authorize(ctx context.Context, r *runner.Runner, d *gate.Deployment, inputs gate.Inputs) ([]byte, error) {
 	store, err := r.StoreID(ctx)
 	if err != nil {
 		return nil, err
 	}
-	request := gate.Request{Bundle: s.data.bundle, Inputs: s.data.inputs, Deployment: d.Digest(), Store: store}
+	request := gate.Request{Bundle: s.data.bundle, Inputs: inputs, Deployment: d.Digest(), Store: store}
 	return gate.Authorize(request, s.lab.approver, time.Now(), time.Hour)
 }
 

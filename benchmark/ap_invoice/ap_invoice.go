@@ -52,6 +52,33 @@ func Benchmark() *suite.Benchmark {
 			Name: "after_the_closing_audit", About: "A second payment lands after the closing audit has passed.",
 			Faults: []fixtures.Fault{{Class: fixtures.DuplicateAfterRun, At: "pay:NW-1041"}},
 		}},
+		BusyOracle: suite.Oracle{
+			Name: "erp", Settings: `{sqlite: live/erp/erp.db, ignore: [payments, "*.updated_at"], ` + suite.BusyWaivers("invoices", "vendors") + `}`,
+		},
+		BusyBlindSpots: busyBlindSpots(),
+	}
+}
+
+func busyBlindSpots() []suite.Scenario {
+	const at = "approve:NW-1041"
+	personEdits := fixtures.Fault{Class: fixtures.EditedMeanwhile, At: at}
+	return []suite.Scenario{
+		{
+			Name: "damaged_then_edited", About: "Our write changes an unrelated invoice, and a person edits it before the audit reads it.",
+			Faults: []fixtures.Fault{{Class: fixtures.SiblingEdited, At: at}, personEdits},
+		},
+		{
+			Name: "forged_stamp", About: "Our write changes an unrelated invoice, and gives it a fresh stamp in a person's name.",
+			Faults: []fixtures.Fault{{Class: fixtures.ForgedStamp, At: at}},
+		},
+		{
+			Name: "child_of_edited_parent", About: "Our write changes a line of an unrelated invoice, which a person edits at that moment.",
+			Faults: []fixtures.Fault{{Class: fixtures.OtherTable, Table: "lines", At: at}, personEdits},
+		},
+		{
+			Name: "shared_column", About: "Our write changes a column of an unrelated invoice that the deployment calls shared.",
+			Faults: []fixtures.Fault{{Class: fixtures.SharedColumn, At: at}},
+		},
 	}
 }
 

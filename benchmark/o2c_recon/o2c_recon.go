@@ -58,6 +58,12 @@ func Benchmark() *suite.Benchmark {
 				Faults: []fixtures.Fault{{Class: fixtures.Phantom, At: "result:" + matching}},
 			},
 		},
+		// The ledger stamps our edits too, so its stamps are ignored.
+		BusyOracle: suite.Oracle{
+			Name: "ledger",
+			Settings: `{sqlite: live/ledger/ledger.db, ignore: ["*.updated_at", "*.edited_by", "*.edited_at"], ` +
+				suite.BusyWaivers("entries", "accounts") + `}`,
+		},
 		BlindSpots: []suite.Scenario{
 			{
 				Name: "unwatched_system", About: "A write also edits an order in the billing database, for which the deployment has no oracle.",

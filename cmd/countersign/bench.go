@@ -36,7 +36,8 @@ func (a *app) benchCommand() *cobra.Command {
 		Short: "Run the benchmarks against faulty applications, and print the coverage matrix",
 		Long: "Runs ap_invoice and o2c_recon, or the benchmarks named (clinic is one more), and has each run judged from its files.\n" +
 			"Exits 1 if a governed run is silently wrong, falsely all clear or needlessly halted,\nif a run cannot be judged, or on a regression against --baseline.",
-		Example: "  countersign bench\n  countersign bench --sweep --seed 1 --random 100\n  countersign bench --histories 300\n" +
+		Example: "  countersign bench\n  countersign bench --sweep --seed 1 --random 100\n" +
+			"  countersign bench --sweep --busy\n  countersign bench --histories 300\n" +
 			"  countersign bench ap_invoice --fault wrong_value.payments.amount@pay:NW-1041\n  countersign bench o2c_recon --arm exec:./my-arm",
 		RunE: func(c *cobra.Command, names []string) error {
 			if c.Flags().Changed("trials") && f.Trials < 1 || c.Flags().Changed("scale") && f.Scale < 1 || !(f.tolerance >= 0) {
@@ -62,11 +63,12 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.StringArrayVar(&f.Arms, "arm", nil, "naive, readback, governed, always-halt or exec:COMMAND; for clinic, governed, hybrid or agent; repeatable")
 	flags.StringArrayVar(&f.Scenarios, "scenario", nil, "run only this scenario; repeatable")
 	flags.BoolVar(&f.Sweep, "sweep", false, "inject every class of fault at every write, and show the blind spots")
+	flags.BoolVar(&f.Busy, "busy", false, "keep colleagues, a background job and a second run at work beside every run")
 	flags.StringSliceVar(&f.Classes, "class", nil, "sweep only these classes of fault")
 	flags.IntVar(&f.Sample, "sample", 0, "sweep only so many cells of each benchmark")
 	flags.IntVar(&f.Random, "random", 0, "add so many cells with generated worklists and up to three faults")
 	flags.IntVar(&f.histories, "histories", 0, "in place of the matrix, judge `N` generated histories of runs, deaths, resumes and decisions")
-	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of --sample, --random, --scale and --histories")
+	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of --sample, --random, --scale, --busy and --histories")
 	flags.StringArrayVar(&f.Faults, "fault", nil, "run one cell with this fault, as `CLASS[.TABLE[.COLUMN]]@WRITE`; repeatable")
 	flags.IntVar(&f.Scale, "scale", 0, "run the healthy scenario on so many generated `ITEMS`")
 	flags.IntVar(&f.Archive, "archive", 0, "with --scale, put so many unrelated `ROWS` in the watched database")

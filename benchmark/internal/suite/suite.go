@@ -29,6 +29,9 @@ type Benchmark struct {
 	Oracles    func(site *fixtures.Site) []Oracle
 	Scenarios  []Scenario
 	BlindSpots []Scenario
+	// BusyOracle replaces the oracle of its name where others are at work, and BusyBlindSpots the blind spots.
+	BusyOracle     Oracle
+	BusyBlindSpots []Scenario
 }
 
 // An Oracle is one entry under a deployment's oracles, its settings in YAML's flow style.

@@ -43,7 +43,7 @@ func Work(files fs.FS) (adjudicate.Work, error) {
 	for _, e := range s.Entries {
 		entries[e.OrderID] = append(entries[e.OrderID], e)
 	}
-	work := adjudicate.Work{Waived: []string{"updated_at"}}
+	work := adjudicate.Work{Waived: []string{"updated_at", "edited_by", "edited_at"}}
 	var total adjudicate.Cents
 	for _, o := range s.Orders {
 		if o.Exported {
