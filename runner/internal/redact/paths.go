@@ -18,7 +18,10 @@ var (
 	endsInOperation = regexp.MustCompile(`\b(open|l?stat|read|write|mkdir|rename|remove|chdir|readdirent|exec|unix):? "?$`)
 )
 
-const separators = `/\`
+const (
+	separators  = `/\`
+	longestPath = 4096
+)
 
 // HidePaths takes this machine's folders out of a message. A path within the deployment's
 // folder becomes relative to it, and any other keeps only its last name.
@@ -40,7 +43,8 @@ func (p *Policy) HidePaths(text string) string {
 		if start < done || endsInMethod.MatchString(before) {
 			continue
 		}
-		if length, instead := p.localFolder(text[start:], endsInOperation.MatchString(before)); length > 0 {
+		rest := text[start:min(len(text), start+longestPath)]
+		if length, instead := p.localFolder(rest, endsInOperation.MatchString(before)); length > 0 {
 			out.WriteString(text[done:start] + instead)
 			done = start + length
 		}
