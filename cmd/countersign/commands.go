@@ -42,6 +42,7 @@ func (a *app) commands() []group {
 			a.auditCommand(),
 			a.exportCommand(),
 			a.ledgerCommand(),
+			a.historyCommand(),
 			a.reportCommand(),
 		}},
 		{"Benchmark and try:", []*cobra.Command{
