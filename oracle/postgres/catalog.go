@@ -80,6 +80,15 @@ func (d *database) knownCatalog() *catalog {
 }
 
 func (d *database) currentCatalog(ctx context.Context) (c *catalog, err error) {
+	if c = d.knownCatalog(); c != nil {
+		var fingerprint string
+		if err := d.ask(ctx, statement{query: fingerprintSQL, constant: true, read: oneRow(&fingerprint)}); err != nil {
+			return nil, err
+		}
+		if fingerprint == c.fingerprint {
+			return c, nil
+		}
+	}
 	err = d.transact(ctx, pgx.RepeatableRead, func(conn *pgx.Conn) error {
 		c, err = d.describe(ctx, conn)
 		return err

@@ -41,7 +41,8 @@ type feed struct {
 	// since is the catalog of the previous call.
 	since *catalog
 	// early holds what was in the log before its commit became visible.
-	early []oracle.Touch
+	early   []oracle.Touch
+	restart restartPoint
 }
 
 func (f *feed) start(ctx context.Context) (err error) {
@@ -60,9 +61,8 @@ func (f *feed) start(ctx context.Context) (err error) {
 		return err
 	}
 	f.slot, f.early = "countersign_"+strings.ToLower(rand.Text()), nil
-	err = f.inSession(ctx, func() error {
-		_, err := f.conn.Exec(ctx, "SELECT pg_create_logical_replication_slot($1, 'test_decoding', true)", f.slot)
-		return err
+	err = f.inSession(ctx, statement{
+		query: "SELECT pg_create_logical_replication_slot($1, 'test_decoding', true)", args: []any{f.slot}, read: oneRow(nil),
 	})
 	if err == nil {
 		f.since, err = f.currentCatalog(ctx)
@@ -71,43 +71,54 @@ func (f *feed) start(ctx context.Context) (err error) {
 			"and the write transactions that are open to end", err)
 	}
 	if err != nil {
-		f.stop()
+		f.stop(ctx)
 	}
 	return err
 }
 
-// inSession commits one transaction in the session that holds the slot.
+// inSession commits one statement in the session that holds the slot.
 //
-// Behind a pooler it begins the next one in the same breath. A session that is
-// in a transaction is not lent to another client, and is ended when its own
+// Behind a pooler it begins the next transaction in the same breath. A session that
+// is in a transaction is not lent to another client, and is ended when its own
 // client goes. Otherwise the slot would outlive a killed runner, and hold back
 // the log. Between calls that transaction has no snapshot and no lock.
-func (f *feed) inSession(ctx context.Context, do func() error) error {
-	settings := f.settings + "SET LOCAL synchronous_commit = local; SET LOCAL idle_in_transaction_session_timeout = 0; "
+//
+// With no pooler, the settings are made once: decoding empties the session's caches,
+// so every further statement is dear. Only the session that has them can read the slot.
+func (f *feed) inSession(ctx context.Context, s statement) error {
+	settings := func(local bool) string {
+		return settingsFor(f.conn.Config(), local, [2]string{"synchronous_commit", "local"},
+			[2]string{"idle_in_transaction_session_timeout", "0"}, [2]string{"default_transaction_read_only", "on"},
+			[2]string{"default_transaction_isolation", "read committed"})
+	}
 	return f.watchdog.guard(f.conn, func() (err error) {
+		if isDirect(f.conn) {
+			return s.within(ctx, f.conn)
+		}
 		if f.conn.PgConn().TxStatus() == 'I' {
-			err = begin(ctx, f.conn, pgx.ReadCommitted, settings)
+			err = begin(ctx, f.conn, pgx.ReadCommitted, settings(true))
 		}
 		if err == nil {
-			err = do()
+			err = s.within(ctx, f.conn)
 		}
 		if err == nil && behindPooler(f.conn) {
-			_, err = f.conn.Exec(ctx, "COMMIT AND CHAIN; "+settings)
+			_, err = f.conn.Exec(ctx, "COMMIT AND CHAIN; "+settings(true))
 		} else if err == nil {
-			_, err = f.conn.Exec(ctx, "COMMIT")
+			_, err = f.conn.Exec(ctx, settings(false)+"; COMMIT")
 		}
 		return err
 	})
 }
 
-// stop drops the slot itself, so that it is gone when stop returns.
-func (f *feed) stop() {
+// stop drops the slot itself, so that it is gone when stop returns. For a caller
+// who has given up, it does not wait for that.
+func (f *feed) stop(caller context.Context) {
 	if f.conn == nil {
 		return
 	}
 	ctx := context.Background()
 	_ = f.watchdog.guard(f.conn, func() error {
-		if f.watchdog.state().Err() == nil {
+		if f.watchdog.state().Err() == nil && caller.Err() == nil {
 			_, _ = f.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", f.slot) // or it goes with the session
 		}
 		return f.conn.Close(ctx)
@@ -120,7 +131,7 @@ func (f *feed) Close() error {
 	f.watchdog.close(func() {
 		f.feedMu.Lock()
 		defer f.feedMu.Unlock()
-		f.stop()
+		f.stop(context.Background())
 		f.pool.Close()
 	})
 	return nil
@@ -136,7 +147,7 @@ func (f *feed) Touched(ctx context.Context) ([]oracle.Touch, error) {
 		if touches, lost = f.poll(ctx); lost == nil {
 			return touches, nil
 		}
-		f.stop()
+		f.stop(ctx)
 	}
 	if err := f.start(ctx); err != nil {
 		if errors.Is(err, errSilent) {
@@ -151,22 +162,23 @@ func (f *feed) poll(ctx context.Context) ([]oracle.Touch, error) {
 	if f.watchdog.state().Err() != nil {
 		return nil, f.watchdog.silent() // rather than wait out another silence on this connection
 	}
-	var visible visibility
-	err := f.inSession(ctx, func() (err error) {
-		visible, err = f.flush(ctx)
-		return err
-	})
+	visible, position, err := f.flush(ctx)
 	if err != nil {
 		return nil, err
 	}
+	f.moveRestartPoint(ctx, position)
 	now, err := f.currentCatalog(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var logged []oracle.Touch
-	err = f.inSession(ctx, func() (err error) {
-		logged, err = f.decode(ctx, now)
-		return err
+	// The rows come by transaction, in the order of commit.
+	err = f.inSession(ctx, statement{
+		query: `SELECT xid::text, data FROM pg_logical_slot_get_changes($1, NULL, NULL) WHERE data LIKE 'table %'`, args: []any{f.slot},
+		read: func(rows pgx.Rows) (err error) {
+			logged, err = decode(rows, now)
+			return err
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -195,14 +207,15 @@ func (f *feed) poll(ctx context.Context) ([]oracle.Touch, error) {
 
 // flush returns the transactions that are visible, and sees to it that they are
 // on disk, since decoding reads no further. Where the log has an unflushed tail
-// it commits an empty logical message, which changes no table.
-func (f *feed) flush(ctx context.Context) (visibility, error) {
-	var v visibility
-	err := f.conn.QueryRow(ctx, `
+// it commits an empty logical message, which changes no table. It also returns
+// the log's length in bytes.
+func (f *feed) flush(ctx context.Context) (v visibility, position int64, err error) {
+	err = f.ask(ctx, statement{commits: true, constant: true, read: oneRow(&v.next, &v.running, &position, nil), query: `
 		SELECT pg_snapshot_xmax(s)::text::bigint, array(SELECT pg_snapshot_xip(s)::text::bigint),
+			(pg_current_wal_insert_lsn() - '0/0')::bigint,
 			CASE WHEN pg_current_wal_flush_lsn() < pg_current_wal_insert_lsn() THEN pg_logical_emit_message(true, 'countersign', '') END
-		FROM pg_current_snapshot() s`).Scan(&v.next, &v.running, nil)
-	return v, err
+		FROM pg_current_snapshot() s`})
+	return v, position, err
 }
 
 // A visibility is a snapshot of the server's transactions.
@@ -217,9 +230,7 @@ func (v visibility) includes(transaction string) bool {
 	return int32(uint32(id)-uint32(v.next)) < 0 && !slices.ContainsFunc(v.running, func(r int64) bool { return uint32(r) == uint32(id) })
 }
 
-func (f *feed) decode(ctx context.Context, c *catalog) ([]oracle.Touch, error) {
-	// The rows come by transaction, in the order of commit.
-	rows, _ := f.conn.Query(ctx, `SELECT xid::text, data FROM pg_logical_slot_get_changes($1, NULL, NULL) WHERE data LIKE 'table %'`, f.slot)
+func decode(rows pgx.Rows, c *catalog) ([]oracle.Touch, error) {
 	var (
 		touches           []oracle.Touch
 		transaction, line string

@@ -157,6 +157,33 @@ func feedWaitsForVisibility(t *testing.T, server *pgtest.Server) {
 	assert.Equal(t, []string{last}, touched(t, o))
 }
 
+// The test is of how much log a call reads again, which its time follows.
+func feedMovesItsRestartPoint(t *testing.T, server *pgtest.Server) {
+	app := start(t, server, "CREATE TABLE t (id serial PRIMARY KEY, filler text); ALTER TABLE t ALTER filler SET STORAGE EXTERNAL")
+	o := app.open(Config{Feed: true})
+	assert.Empty(t, touched(t, o))
+	write := func() {
+		app.exec("INSERT INTO t (filler) VALUES (repeat('x', $1))", 2*rereadLimit)
+		o.(*feed).restart.at = time.Time{}
+		assert.Len(t, touched(t, o), 1)
+	}
+	const slots = "pg_replication_slots WHERE database = current_database()"
+	for range 8 {
+		write()
+	}
+	assert.Equal(t, 1, app.count(fmt.Sprint(slots, " AND confirmed_flush_lsn - restart_lsn < ", 7*rereadLimit)))
+
+	// An open transaction makes the request fail, which must cost neither the feed nor a slot.
+	open := server.Connect(t, app.database)
+	_, err := open.Exec(t.Context(), "BEGIN; INSERT INTO t VALUES (-1)")
+	require.NoError(t, err)
+	write()
+	assert.Equal(t, 1, app.count(slots))
+	_, err = open.Exec(t.Context(), "COMMIT")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"t -1"}, touched(t, o))
+}
+
 // BenchmarkFeedAudit times what the audit of one write asks of the oracle: the
 // touches, and a read of each touched record. The write itself is not timed.
 func BenchmarkFeedAudit(b *testing.B) {

@@ -43,7 +43,7 @@ type database struct {
 	config   Config
 	pool     *pgxpool.Pool
 	watchdog *watchdog
-	// settings are the statements that open each transaction.
+	// settings is the statement that opens each transaction.
 	settings string
 	// name says which database an error is about, without the password.
 	name        string
@@ -67,7 +67,7 @@ func Open(ctx context.Context, c Config) (oracle.Oracle, error) {
 	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
 	d := &database{
 		config: c, name: fmt.Sprintf("PostgreSQL database %s on %s:%d", conn.Database, conn.Host, conn.Port),
-		settings: settingsFor(conn), watchdog: newWatchdog(conn, cmp.Or(max(c.MaxSilence, 0), defaultSilence)),
+		settings: settingsFor(conn, true), watchdog: newWatchdog(conn, cmp.Or(max(c.MaxSilence, 0), defaultSilence)),
 	}
 	// The pool's own ping would wait unwatched. A dead connection shows when its transaction begins.
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
@@ -127,31 +127,32 @@ func (d *database) find(ctx context.Context, c *catalog, surface string, where [
 	if err != nil {
 		return nil, err
 	}
-	var found []oracle.Record
-	// Under repeatable read, a table that is rewritten while the query waits for it would look empty.
-	err = d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error {
-		matching := func(query string) (records []oracle.Record, err error) {
-			err = t.read(ctx, conn, query, args, func(r oracle.Record) {
+	matching := func(query string, into *[]oracle.Record) statement {
+		return statement{query: query, args: args, read: func(rows pgx.Rows) error {
+			return t.readRows(rows, func(r oracle.Record) {
 				if oracle.Matches(r, where) {
-					records = append(records, slices.Clone(r))
+					*into = append(*into, slices.Clone(r))
 				}
 			})
-			return records, err
-		}
-		if t.relation == nil || len(t.relation.separateHeirs) == 0 {
-			found, err = matching(query)
-			return err
-		}
+		}}
+	}
+	var found, own []oracle.Record
+	// Under repeatable read, a table that is rewritten while the query waits for it would look empty.
+	if t.relation == nil || len(t.relation.separateHeirs) == 0 {
+		err = d.ask(ctx, matching(query, &found))
+	} else {
 		withHeirs := t.selectFrom(t.relation.identifier()) + strings.TrimPrefix(query, t.selectAll)
-		if found, err = matching(withHeirs); err != nil || len(found) == 0 {
+		err = d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error {
+			if err := matching(withHeirs, &found).within(ctx, conn); err != nil || len(found) == 0 {
+				return err
+			}
+			err := matching(query, &own).within(ctx, conn)
+			if err == nil && len(own) < len(found) {
+				return t.relation.heldByHeir()
+			}
 			return err
-		}
-		own, err := matching(query)
-		if err == nil && len(own) < len(found) {
-			return t.relation.heldByHeir()
-		}
-		return err
-	})
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -199,10 +200,7 @@ func checkNotRewritten(ctx context.Context, conn *pgx.Conn, tables []uint32) err
 // Version implements [oracle.Versioner]. A new connection may be to another server.
 func (d *database) Version(ctx context.Context) (string, error) {
 	var token string
-	err := d.transact(ctx, pgx.ReadCommitted, func(conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, versionSQL, planOnce(conn)).Scan(&token)
-	})
-	if err != nil {
+	if err := d.ask(ctx, statement{query: versionSQL, constant: true, read: oneRow(&token)}); err != nil {
 		return "", d.failed(ctx, err)
 	}
 	return fmt.Sprint(d.connections.Load(), " ", token), nil

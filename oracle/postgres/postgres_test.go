@@ -78,7 +78,7 @@ func TestOracle(t *testing.T) {
 		"conformance": conformance, "discovery": discovery, "schema changes": schemaChanges, "values": values, "indexes": indexes,
 		"one snapshot": oneSnapshot, "grants": grants, "queries": queries, "bad addresses": badAddresses,
 		"feed names records": feedNamesRecords, "feed covers its gaps": feedCoversItsGaps, "feed leaves no slot": feedLeavesNoSlot,
-		"feed waits for visibility": feedWaitsForVisibility, "restart": restart,
+		"feed waits for visibility": feedWaitsForVisibility, "feed moves its restart point": feedMovesItsRestartPoint, "restart": restart,
 		"heirs with surfaces": heirsWithSurfaces, "heirs without surfaces": heirsWithoutSurfaces, "stray partitions": strayPartitions,
 		"foreign parts": foreignParts, "large objects": largeObjects, "rewrite during a read": rewriteDuringFind,
 	} {

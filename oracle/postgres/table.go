@@ -54,6 +54,10 @@ func (t *table) selectFrom(source string) string {
 // read takes every value as the server's own text, so that none is rounded.
 func (t *table) read(ctx context.Context, conn *pgx.Conn, query string, args []any, take func(oracle.Record)) error {
 	rows, _ := conn.Query(ctx, query, args...)
+	return t.readRows(rows, take)
+}
+
+func (t *table) readRows(rows pgx.Rows, take func(oracle.Record)) error {
 	defer rows.Close()
 	record := make(oracle.Record, len(t.columns))
 	for rows.Next() {

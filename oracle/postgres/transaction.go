@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -13,29 +14,35 @@ import (
 
 // localSettings opens every transaction. Nothing is left to start-up parameters
 // or to the session, since a pooler may drop the first and share the second.
-const localSettings = "" +
+var localSettings = [][2]string{
 	// Makes a read fail that a policy would silently shorten.
-	"SET LOCAL row_security = off; " +
-	"SET LOCAL lock_timeout = '10s'; SET LOCAL jit = off; " +
+	{"row_security", "off"},
+	{"lock_timeout", "10s"}, {"jit", "off"},
 	// One spelling of each value, whatever the server's defaults.
-	"SET LOCAL client_encoding = 'UTF8'; SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = 'ISO, YMD'; " +
-	"SET LOCAL IntervalStyle = iso_8601; SET LOCAL TimeZone = 'UTC'; SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3; "
+	{"client_encoding", "UTF8"}, {"standard_conforming_strings", "on"}, {"DateStyle", "ISO, YMD"},
+	{"IntervalStyle", "iso_8601"}, {"TimeZone", "UTC"}, {"bytea_output", "hex"}, {"extra_float_digits", "3"},
+}
 
-// settingsFor adds the search path, on which named queries and the text of
-// definitions depend: the address's if it has one, or else the role's.
-func settingsFor(config *pgx.ConnConfig) string {
-	path, given := config.RuntimeParams["search_path"]
-	if !given {
-		return localSettings + "SET LOCAL search_path TO DEFAULT; "
+// settingsFor returns one statement that makes those settings and any more, for the
+// transaction or, if not local, for the session. It adds the search path, on which named
+// queries and the text of definitions depend: the address's if it has one, or else the
+// role's. Its first column is the server's process.
+func settingsFor(config *pgx.ConnConfig, local bool, more ...[2]string) string {
+	statement := "SELECT pg_catalog.pg_backend_pid()"
+	for _, setting := range slices.Concat(localSettings, more) {
+		statement += fmt.Sprintf(", pg_catalog.set_config('%s', '%s', %t)", setting[0], setting[1], local)
 	}
-	// As hex digits, it needs no quoting.
-	return localSettings + fmt.Sprintf("SELECT set_config('search_path', convert_from(decode('%s', 'hex'), 'UTF8'), true); ",
-		hex.EncodeToString([]byte(path)))
+	path := "NULL" // which resets it
+	if given, has := config.RuntimeParams["search_path"]; has {
+		// As hex digits, it needs no quoting.
+		path = fmt.Sprintf("pg_catalog.convert_from(pg_catalog.decode('%s', 'hex'), 'UTF8')", hex.EncodeToString([]byte(given)))
+	}
+	return statement + fmt.Sprintf(", pg_catalog.set_config('search_path', %s, %t)", path, local)
 }
 
 // begin starts a read-only transaction, in one round trip.
 func begin(ctx context.Context, conn *pgx.Conn, level pgx.TxIsoLevel, settings string) error {
-	results, err := conn.PgConn().Exec(ctx, "BEGIN READ ONLY ISOLATION LEVEL "+string(level)+"; "+settings+"SELECT pg_backend_pid()").ReadAll()
+	results, err := conn.PgConn().Exec(ctx, "BEGIN READ ONLY ISOLATION LEVEL "+string(level)+"; "+settings).ReadAll()
 	if err != nil {
 		return err
 	}
@@ -59,14 +66,28 @@ func planOnce(conn *pgx.Conn) pgx.QueryExecMode {
 	return pgx.QueryExecModeCacheStatement
 }
 
-// transact runs read in a transaction that it then rolls back. Every query but
-// the feed's goes through it.
+// transact runs read in a transaction that it then rolls back.
 func (d *database) transact(ctx context.Context, level pgx.TxIsoLevel, read func(*pgx.Conn) error) error {
-	began, err := d.tryTransact(ctx, level, read)
+	return d.withConnection(ctx, func(conn *pgx.Conn) (bool, error) { return d.readIn(ctx, conn, level, read) })
+}
+
+func (d *database) readIn(ctx context.Context, conn *pgx.Conn, level pgx.TxIsoLevel, read func(*pgx.Conn) error) (began bool, err error) {
+	if err := begin(ctx, conn, level, d.settings); err != nil {
+		return false, err
+	}
+	err = read(conn)
+	_, _ = conn.Exec(ctx, "ROLLBACK") // what was read holds either way
+	return true, err
+}
+
+// withConnection lends a connection for one transaction, and another if that one
+// could not begin. Every query but the feed's goes through it.
+func (d *database) withConnection(ctx context.Context, use func(*pgx.Conn) (began bool, err error)) error {
+	began, err := d.tryConnection(ctx, use)
 	if !began && ctx.Err() == nil && !errors.Is(err, errSilent) {
 		// After a restart of the server, every idle connection is dead.
 		d.pool.Reset()
-		_, err = d.tryTransact(ctx, level, read)
+		_, err = d.tryConnection(ctx, use)
 	}
 	if errors.Is(err, errSilent) {
 		d.pool.Reset()
@@ -74,7 +95,7 @@ func (d *database) transact(ctx context.Context, level pgx.TxIsoLevel, read func
 	return err
 }
 
-func (d *database) tryTransact(ctx context.Context, level pgx.TxIsoLevel, read func(*pgx.Conn) error) (began bool, err error) {
+func (d *database) tryConnection(ctx context.Context, use func(*pgx.Conn) (bool, error)) (began bool, err error) {
 	var pooled *pgxpool.Conn
 	err = d.watchdog.connect(ctx, func(ctx context.Context) (err error) {
 		pooled, err = d.pool.Acquire(ctx)
@@ -85,13 +106,8 @@ func (d *database) tryTransact(ctx context.Context, level pgx.TxIsoLevel, read f
 	}
 	defer pooled.Release() // the pool drops a connection that is still in a transaction
 	conn := pooled.Conn()
-	err = d.watchdog.guard(conn, func() error {
-		if err := begin(ctx, conn, level, d.settings); err != nil {
-			return err
-		}
-		began = true
-		err := read(conn)
-		_, _ = conn.Exec(ctx, "ROLLBACK") // what was read holds either way
+	err = d.watchdog.guard(conn, func() (err error) {
+		began, err = use(conn)
 		return err
 	})
 	return began, err
