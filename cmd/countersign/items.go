@@ -51,6 +51,13 @@ func (a *app) itemsCommand() *cobra.Command {
 	return command
 }
 
+// logWarnings shows what reading a worklist had to assume, before anything is sent.
+func (a *app) logWarnings(warnings []string) {
+	for _, warning := range warnings {
+		a.logf("Warning: %s\n", warning)
+	}
+}
+
 // rowsAsJSON gives each value as text, and a list as an array of such objects.
 func rowsAsJSON(rows []gate.Row) []map[string]any {
 	objects := make([]map[string]any, len(rows))

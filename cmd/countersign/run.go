@@ -47,6 +47,7 @@ func (a *app) runCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
+			a.logWarnings(request.Warnings)
 			request.Parallel = e.parallel
 			result, err := j.runner.Run(ctx, request)
 			return a.conclude(ctx, &j.site, e.out, result, err)

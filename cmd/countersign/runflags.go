@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/runner"
 	"github.com/countersign/countersign/runner/worklist"
 )
@@ -80,29 +81,48 @@ func (j *runFlags) load(bundleFile string) (request runner.Request, err error) {
 		if request.Authorization, err = os.ReadFile(j.auth); err != nil {
 			return request, fmt.Errorf("%w; give the file that countersign authorize wrote", err)
 		}
+		request.Authorization = attest.Restore(request.Authorization)
 	}
-	if j.items != "" {
-		request.Inputs, err = readInputs(request.Bundle.Workflow(), j.items, j.params)
+	if j.items == "" {
+		return request, nil
+	}
+	w := request.Bundle.Workflow()
+	params, err := readParams(w, j.params)
+	if err != nil {
+		return request, err
+	}
+	list, err := worklist.Load(j.items, w.Items)
+	request.Inputs, request.Warnings = gate.Inputs{Params: params, Items: list.Items}, list.Warnings
+	if err == nil && len(list.Items) == 0 {
+		err = errNoItems(j.items)
 	}
 	return request, err
 }
 
+func errNoItems(file string) error {
+	return fmt.Errorf("%s has no items; check that it is the right file", file)
+}
+
 func readInputs(w *gate.Workflow, items string, params []string) (inputs gate.Inputs, err error) {
+	if inputs.Params, err = readParams(w, params); err != nil {
+		return inputs, err
+	}
+	if inputs.Items, err = worklist.Read(items, w.Items); err == nil && len(inputs.Items) == 0 {
+		err = errNoItems(items)
+	}
+	return inputs, err
+}
+
+func readParams(w *gate.Workflow, params []string) (gate.Row, error) {
 	given := map[string]string{}
 	for _, param := range params {
 		name, value, ok := strings.Cut(param, "=")
 		if _, twice := given[name]; !ok || twice {
-			return inputs, usagef("--param %s: give each parameter once, as NAME=VALUE", param)
+			return nil, usagef("--param %s: give each parameter once, as NAME=VALUE", param)
 		}
 		given[name] = value
 	}
-	if inputs.Params, err = w.ParseParams(given); err != nil {
-		return inputs, err
-	}
-	if inputs.Items, err = worklist.Read(items, w.Items); err == nil && len(inputs.Items) == 0 {
-		err = fmt.Errorf("%s has no items; check that it is the right file", items)
-	}
-	return inputs, err
+	return w.ParseParams(given)
 }
 
 // toSign returns what an approver signs.

@@ -40,6 +40,8 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 		},
 		// shop FAULT… writes the starter project into a folder, goes there, and serves its shop.
 		"shop": startShop,
+		// resave FILE ENCODING saves a file again as Windows would.
+		"resave": resave,
 		// replace FILE OLD NEW edits the first OLD in a file. @NAME stands for a file's text.
 		"replace": func(ts *testscript.TestScript, _ bool, args []string) { replaceIn(ts, args[0], args[1], args[2]) },
 	}

@@ -27,6 +27,7 @@ func (a *app) submitCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
+			a.logWarnings(request.Warnings)
 			submitted, err := j.runner.Submit(ctx, request)
 			if err != nil {
 				return err

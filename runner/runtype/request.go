@@ -12,6 +12,8 @@ type Request struct {
 	Inputs gate.Inputs
 	// Authorization is the signed file, which only the demo profile can do without.
 	Authorization []byte
+	// Warnings come from reading the worklist. They are shown and journaled with the runner's own.
+	Warnings []string
 	// SkipDone leaves out items that an earlier run verified with the same values.
 	SkipDone bool
 	// Parallel is how many items may run at once; one by default.

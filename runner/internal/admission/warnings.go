@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/countersign/countersign/runner/internal/builtin"
 	"github.com/countersign/countersign/runner/internal/site"
@@ -25,7 +26,7 @@ func Warnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, e
 // InputWarnings are about the workflow, the items' keys and who may approve.
 func InputWarnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, error) {
 	const most = 20
-	warnings := append(r.Bundle.Workflow().Warnings(r.Inputs), h.Deployment.KeyWarnings()...)
+	warnings := slices.Concat(r.Warnings, r.Bundle.Workflow().Warnings(r.Inputs), h.Deployment.KeyWarnings())
 	alike, err := h.Store.Alike(ctx, claimsOf(r))
 	for _, like := range alike[:min(most, len(alike))] {
 		warnings = append(warnings, fmt.Sprintf(
