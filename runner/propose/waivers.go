@@ -123,9 +123,25 @@ type clause struct {
 	count           int
 }
 
-// clausesOf joins sorts of change wherever that excuses nothing that was not seen.
-func (t *tally) clausesOf(sorts []*sortOfChange) (clauses []clause) {
+// hiddenBy returns the changes that inserts may stand for. Without a feed, a record
+// that is made and then edited between two looks shows only as made, and a child
+// that is made and removed not at all.
+func (t *tally) hiddenBy(sorts []*sortOfChange) (hidden []*sortOfChange) {
 	for _, s := range sorts {
+		if t.feed || s.kind != "insert" || s.ground.stamp.moved == "" {
+			continue
+		}
+		hidden = append(hidden, &sortOfChange{surface: s.surface, kind: "update", ground: s.ground})
+		if s.ground.way[0].surface != "" {
+			hidden = append(hidden, &sortOfChange{surface: s.surface, kind: "delete", ground: s.ground})
+		}
+	}
+	return hidden
+}
+
+// clausesOf joins sorts of change wherever that excuses nothing more.
+func (t *tally) clausesOf(sorts []*sortOfChange) (clauses []clause) {
+	for _, s := range slices.Concat(sorts, t.hiddenBy(sorts)) {
 		condition := s.ground.condition(s.kind == "delete", t.feed, t.editors[s.ground.stamp.people])
 		clauses = append(clauses, clause{s.ground, condition, []string{s.surface}, []string{s.kind}, s.count})
 	}
@@ -159,6 +175,9 @@ func (t *tally) excuse(l *runtype.LearnedWaivers, sorts []*sortOfChange) {
 	}
 	for _, c := range t.clausesOf(sorts) {
 		evidence, blinds := t.describe(c)
+		if c.count == 0 {
+			evidence = "such records were inserted, and without a feed one that is soon changed or removed again does not show it"
+		}
 		t.offer(l, runtype.ProposedWaiver{
 			Kind: "foreign", Changes: c.count, Evidence: evidence, Blinds: blinds,
 			What: oneOf("surface", c.surfaces) + " && " + oneOf("kind", c.kinds) + " &&\n" + c.condition,
@@ -169,7 +188,8 @@ func (t *tally) excuse(l *runtype.LearnedWaivers, sorts []*sortOfChange) {
 	for _, s := range sorts {
 		if s.kind == "update" && t.uses(s.surface) {
 			note := fmt.Sprintf("people edit %s, which the workflow uses; an edit of a record that the run read or wrote still stops it, "+
-				"unless shared names each column that changed (seen: %s)", t.fullName(s.surface), strings.Join(s.columns, ", "))
+				"unless each column that changed is shared, and unused by the workflow (seen: %s)",
+				t.fullName(s.surface), strings.Join(s.columns, ", "))
 			l.Notes = append(l.Notes, note)
 		}
 	}

@@ -143,3 +143,10 @@ steps:
 	assert.Empty(t, learned.Proposals)
 	assert.Len(t, learned.Uncovered, 2)
 }
+
+func TestWithoutAFeedAChildsInsertStandsForItsRemovalToo(t *testing.T) {
+	learned := watching(t, "", new(gate.Workflow), "UPDATE vendors SET edited_at = 2; INSERT INTO accounts VALUES (3, 1, 'DE03', 'New')")
+	assert.Contains(t, learned.Deployment, "kind in ['insert', 'update'] &&\n        related('vendors', 'id', after.owner)")
+	assert.Contains(t, learned.Deployment, "kind == 'delete' &&\n        related('vendors', 'id', before.owner)")
+	assert.NotContains(t, learned.Deployment, "protect", "it would stop at the next new account")
+}
