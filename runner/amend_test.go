@@ -115,6 +115,32 @@ func TestAnAmendmentPutsInDoubtWhatNoAuditHadSeen(t *testing.T) {
 	}
 }
 
+func TestANewRuleComparesIgnoredStampsWithThoseAtItsAmendment(t *testing.T) {
+	const stamped = `UPDATE accounts SET owner = owner || '!', seen_at = random() WHERE number = '009'`
+	for name, c := range map[string]struct {
+		before, after string
+		want          runner.Outcome
+	}{
+		"moved":                     {after: stamped, want: verified},
+		"not moved":                 {after: editZed, want: inDoubt},
+		"in doubt, and moved again": {before: stamped, after: stamped, want: verified},
+		"in doubt, and not moved":   {before: stamped, after: editZed, want: inDoubt},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorldToAmend(t)
+			w.exec(`UPDATE accounts SET seen_at = 'yesterday'`)
+			r := w.haltAtT2()
+			w.exec(c.before)
+			w.extend("deployment.yaml", "    foreign: after.seen_at != before.seen_at\n")
+			if len(w.amend(r)) > 0 {
+				require.NoError(t, w.decide(r, gate.Accept))
+			}
+			w.exec(c.after)
+			w.expect(w.resume(r), c.want)
+		})
+	}
+}
+
 func TestAnAmendmentLeavesNoChangePending(t *testing.T) {
 	w := newWorldToAmend(t)
 	w.exec(`CREATE TABLE jobs (n INTEGER PRIMARY KEY)`)

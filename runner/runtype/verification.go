@@ -21,7 +21,7 @@ type Verification struct {
 
 // A Signature is one person's part in a run.
 type Signature struct {
-	// Act is sealed, approved or decided.
+	// Act is sealed, approved, decided or amended.
 	Act string `json:"act"`
 	// Name is what the run's deployment called the key, and is empty if it did not trust it.
 	Name string `json:"name,omitempty"`

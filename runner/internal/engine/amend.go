@@ -74,7 +74,7 @@ func Amend(ctx context.Context, h *site.Site, run string, signed []byte, was *ga
 	if err != nil {
 		return err
 	}
-	return s.enact(ctx)
+	return s.enact(ctx, h.Deployment)
 }
 
 // openToAmend holds a run, with the new deployment's addresses and the waivers that are in force.

@@ -15,11 +15,17 @@ import (
 
 // enact journals every change so far as the old waivers see it, and only then puts
 // an amendment's waivers in force. The session must have the old ones.
-func (s *Session) enact(ctx context.Context) error {
+func (s *Session) enact(ctx context.Context, to *gate.Deployment) error {
 	if err := s.settleAll(ctx); err != nil {
 		return err
 	}
-	findings, err := s.lastAudit(ctx)
+	enacted := draft{Entry: journal.Entry{Kind: journal.Enacted}, with: store.Change{Durable: true}}
+	// The stamps come first, so that the audit sees whatever is changed after them.
+	var findings []*audit.Finding
+	err := s.readStamps(ctx, to, &enacted)
+	if err == nil {
+		findings, err = s.lastAudit(ctx)
+	}
 	if err != nil {
 		return fmt.Errorf("the amendment is journaled, and its waivers wait for an audit: %w", err)
 	}
@@ -30,7 +36,7 @@ func (s *Session) enact(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.note(ctx, draft{Entry: journal.Entry{Kind: journal.Enacted}, with: store.Change{Durable: true}})
+	return s.note(ctx, enacted)
 }
 
 // finishAmendment enacts an amendment whose own process did not get so far.
@@ -44,10 +50,7 @@ func finishAmendment(ctx context.Context, h *site.Site, stored *admission.Stored
 		return err
 	}
 	defer s.Close()
-	if !s.state.Amending {
-		return nil
-	}
-	return s.enact(ctx)
+	return s.enact(ctx, h.Deployment)
 }
 
 // lastAudit reads everything, and leaves no change to a later audit, which would have

@@ -34,6 +34,12 @@ func load(ctx context.Context, h *site.Site, stored *admission.Stored, purpose j
 		if err := finishAmendment(ctx, h, stored); err != nil {
 			return nil, err
 		}
+		var err error
+		if stored, err = admission.Readmit(ctx, h, stored.Opening.Run, access); err != nil {
+			return nil, err
+		} else if stored.Redeployed || stored.Amended.Amending {
+			return nil, amendedMeanwhile(stored.Opening.Run)
+		}
 	}
 	return loadSession(ctx, h, stored, purpose, access)
 }
@@ -55,10 +61,10 @@ func loadSession(ctx context.Context, h *site.Site, stored *admission.Stored, pu
 		err = whyNoSnapshot(ctx, h, o.Run)
 	}
 	if err == nil {
-		err = s.readJournal(ctx)
+		err = s.replayJournal(ctx, stored.Amended.Enactments)
 	}
-	if err == nil && len(s.state.Amendments) != len(stored.Amended.Amendments) {
-		err = fmt.Errorf("run %s was amended while it was being opened; try again", o.Run)
+	if err == nil && !s.state.AmendedAlike(stored.Amended) {
+		err = amendedMeanwhile(o.Run)
 	}
 	if err == nil {
 		err = s.loadEarlier(ctx)
@@ -68,6 +74,10 @@ func loadSession(ctx context.Context, h *site.Site, stored *admission.Stored, pu
 		return nil, err
 	}
 	return s, nil
+}
+
+func amendedMeanwhile(run string) error {
+	return fmt.Errorf("run %s was amended while it was being opened; try again", run)
 }
 
 func workOf(stored *admission.Stored) *work {

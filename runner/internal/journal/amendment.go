@@ -26,6 +26,7 @@ type Amendment struct {
 type Enactment struct {
 	Seq        int
 	Deployment string
+	Stamps     string
 }
 
 // Deployment returns the digest of the deployment under which the run may go on.
@@ -47,6 +48,11 @@ func (s *State) InForce(seq int) string {
 	return digest
 }
 
+// AmendedAlike reports whether two states of one run have seen the same amendments and enactments.
+func (s *State) AmendedAlike(other *State) bool {
+	return len(s.Amendments) == len(other.Amendments) && s.Amending == other.Amending
+}
+
 func (s *State) admitAmending(e *Entry) error {
 	switch {
 	case e.Kind == Enacted && !s.Amending:
@@ -62,7 +68,7 @@ func (s *State) admitAmending(e *Entry) error {
 func (s *State) amend(e *Entry) {
 	s.Amending = e.Kind == Amended
 	if e.Kind == Enacted {
-		s.Enactments = append(s.Enactments, Enactment{e.Seq, s.Deployment()})
+		s.Enactments = append(s.Enactments, Enactment{e.Seq, s.Deployment(), e.Stamps})
 		return
 	}
 	s.join(e)

@@ -87,6 +87,8 @@ type Entry struct {
 	Decision *Decision `json:"decision,omitempty"`
 	// Amendment is set on an amended entry.
 	Amendment *Amendment `json:"amendment,omitempty"`
+	// Stamps, on an enacted entry, is the digest of a snapshot of the ignored columns that a new foreign rule may read.
+	Stamps string `json:"stamps,omitempty"`
 	// Freed and Claimed list the items whose keys the entry gives up or takes again.
 	Freed   []int `json:"freed,omitempty"`
 	Claimed []int `json:"claimed,omitempty"`

@@ -22,19 +22,12 @@ var ErrDamaged = errors.New("its opening snapshot does not match its digest")
 // Load fills a new watch from a run's snapshot. It returns store.ErrNotFound if
 // the snapshot was dropped. After an error the watch is of no use.
 func Load(ctx context.Context, s store.Store, run, digest string, keys Keys, w *watch.Watch) error {
-	l := &loader{store: s, run: run, keys: keys}
+	l := &loader{store: s, run: run, keys: keys, blobs: store.SnapshotBlobs}
 	if err := l.list(ctx); err != nil {
 		return err
 	}
-	err := w.Decode(func(yield func([]byte, error) bool) {
-		for {
-			part, err := l.nextPart(ctx)
-			if errors.Is(err, errNoMoreChunks) || !yield(part, err) || err != nil {
-				return
-			}
-		}
-	})
-	if errors.Is(err, watch.ErrMalformed) || (err == nil && attest.Sum(l.digests) != digest) {
+	err := l.fill(ctx, w, digest)
+	if errors.Is(err, watch.ErrMalformed) {
 		// It may have been dropped while it was being read.
 		if err := l.list(ctx); err != nil {
 			return err
@@ -48,8 +41,9 @@ type loader struct {
 	store store.Store
 	run   string
 	keys  Keys
-	// names is nil for a snapshot that is in blobs of its run.
+	// names is nil for a snapshot that is in blobs of its run, whose names start with blobs.
 	names []store.ChunkName
+	blobs string
 
 	// read counts the chunks so far, and parts is what is left of the last.
 	read    int
@@ -58,6 +52,22 @@ type loader struct {
 
 	inflated bytes.Buffer
 	inflater io.Reader
+}
+
+// fill wraps watch.ErrMalformed if the snapshot is not the one with the digest.
+func (l *loader) fill(ctx context.Context, w *watch.Watch, digest string) error {
+	err := w.Decode(func(yield func([]byte, error) bool) {
+		for {
+			part, err := l.nextPart(ctx)
+			if errors.Is(err, errNoMoreChunks) || !yield(part, err) || err != nil {
+				return
+			}
+		}
+	})
+	if err == nil && attest.Sum(l.digests) != digest {
+		return watch.ErrMalformed
+	}
+	return err
 }
 
 // list finds out where the snapshot is.
@@ -97,7 +107,7 @@ func (l *loader) nextPart(ctx context.Context) ([]byte, error) {
 func (l *loader) nextChunk(ctx context.Context) (chunk []byte, err error) {
 	switch {
 	case l.names == nil:
-		chunk, err = l.store.Blob(ctx, l.run, store.SnapshotBlobs+strconv.Itoa(l.read))
+		chunk, err = l.store.Blob(ctx, l.run, l.blobs+strconv.Itoa(l.read))
 	case l.read < len(l.names):
 		chunk, err = l.store.Chunk(ctx, l.names[l.read])
 	default:
