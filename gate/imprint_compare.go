@@ -87,7 +87,7 @@ func (c difference) forbidden() string {
 	case role == waiver && c.key() == "ignore":
 		for _, pattern := range texts(c.was.Value) {
 			if !slices.ContainsFunc(texts(c.now.Value), func(wider string) bool { return glob(wider, pattern) }) {
-				return fmt.Sprintf("has lost %q, and the run has no record of what that left unwatched; keep it until this run has ended", pattern)
+				return fmt.Sprintf("has lost %q, and the run has no record of that; keep it until the run has ended", pattern)
 			}
 		}
 	case role == waiver && c.key() == "foreign" && c.now.Sum == "":

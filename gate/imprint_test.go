@@ -26,6 +26,8 @@ func TestWhatAnAmendmentMayChange(t *testing.T) {
 		{old: "[sessions,", replacement: "[sessions, jobs,", shown: "jobs"},
 		{old: "[sessions,", replacement: `["sess*",`, shown: "sess*"},
 		{old: `"robot"`, replacement: `"cron"`, shown: "cron"},
+		{old: "    foreign:", replacement: "    protect: vendors.iban\n    foreign:", shown: "vendors.iban"},
+		{old: "    foreign:", replacement: "    shared: [bills.synced_at]\n    foreign:", shown: "bills.synced_at"},
 		{old: "8080", replacement: "8081", shown: "127.0.0.1:8081"},
 		{old: "books.db", replacement: "moved.db", shown: "moved.db"},
 		{old: "    headers:", replacement: "    timeout: 90s\n    headers:", shown: "90s"},
@@ -79,7 +81,8 @@ func TestAnAmendmentCannotSwapATrustedKey(t *testing.T) {
 
 func TestAnImprintShowsThatASecretChangedAndNotTheSecret(t *testing.T) {
 	for _, address := range []string{
-		"postgres://reader:hunter2@db/books", "postgres://db/books?password=hunter2", "postgres://reader:1/hunter2@db/books", "host=db password=hunter2",
+		"postgres://reader:hunter2@db/books", "postgres://db/books?password=hunter2",
+		"postgres://reader:1/hunter2@db/books", "host=db password=hunter2",
 	} {
 		p := newProject(t)
 		p.edit("deployment.yaml", "sqlite: books.db", "postgres: "+address)

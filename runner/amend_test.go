@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
 	"github.com/countersign/countersign/runner"
+	"github.com/countersign/countersign/runner/internal/builtin"
+	"github.com/countersign/countersign/runner/internal/journal"
+	"github.com/countersign/countersign/runner/internal/site"
+	"github.com/countersign/countersign/runner/internal/store"
 )
 
 const (
@@ -144,10 +150,11 @@ func TestANewRuleComparesIgnoredStampsWithThoseAtItsAmendment(t *testing.T) {
 func TestAnAmendmentLeavesNoChangePending(t *testing.T) {
 	w := newWorldToAmend(t)
 	w.exec(`CREATE TABLE jobs (n INTEGER PRIMARY KEY)`)
-	w.on("book T1", w.also(`WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 2100) INSERT INTO jobs SELECT n FROM c`))
+	const addJobs = `WITH RECURSIVE c(n) AS (SELECT %d UNION ALL SELECT n + 1 FROM c WHERE n < %d) INSERT INTO jobs SELECT n FROM c`
+	w.on("book T1", w.also(fmt.Sprintf(addJobs, 1, 2100)))
 	r := w.run()
 	require.Less(t, r.Doubts, 2100)
-	w.exec(`WITH RECURSIVE c(n) AS (SELECT 2101 UNION ALL SELECT n + 1 FROM c WHERE n < 3300) INSERT INTO jobs SELECT n FROM c`)
+	w.exec(fmt.Sprintf(addJobs, 2101, 3300))
 	w.edit("deployment.yaml", "[sessions,", "[sessions, jobs,")
 	assert.Len(t, w.amend(r), 3300)
 	require.NoError(t, w.decide(r, gate.Accept))
@@ -291,4 +298,82 @@ func TestAnAmendmentIsRefused(t *testing.T) {
 	w.edit("deployment.yaml", "40ms", "50ms")
 	_, err = w.runner().Amend(t.Context(), r.Run, signed, nil)
 	assert.ErrorContains(t, err, "already used")
+}
+
+// The sample is a run of the first release, with its one payment in doubt. before.db is the store as
+// that release left it, and store.db and run/ are after amendment.json. Never regenerate it.
+func TestAnAmendmentOfTheReleasesRunStillOpens(t *testing.T) {
+	if testing.Short() {
+		t.Skip("opens a run many times")
+	}
+	w := &world{T: t, dir: t.TempDir()}
+	require.NoError(t, os.CopyFS(w.dir, os.DirFS("testdata/amended")))
+	stored, err := runner.Verify(w.path("run"), w.keys())
+	require.NoError(t, err)
+	assert.Equal(t, 1, stored.Amendments)
+	r := &runner.Result{Run: stored.Run}
+	w.edit("deployment.yaml", "60ms", "70ms")
+	assert.Len(t, w.propose(r).Changes, 1, "the stored imprint still compares")
+
+	w = &world{T: t, dir: t.TempDir()}
+	require.NoError(t, os.CopyFS(w.dir, os.DirFS("testdata/amended")))
+	require.NoError(t, os.Rename(w.path("before.db"), w.path("store.db")))
+	require.NoError(t, os.Remove(w.path("store.db.witness")))
+	_, err = w.runner().ProposeAmendment(t.Context(), r.Run, nil)
+	assert.ErrorContains(t, err, "--was")
+	_, err = w.runner().ProposeAmendment(t.Context(), r.Run, w.deployment())
+	assert.ErrorContains(t, err, "is not the deployment of run")
+	was, err := gate.LoadDeployment(w.path("was.yaml"))
+	require.NoError(t, err)
+	p, err := w.runner().ProposeAmendment(t.Context(), r.Run, was)
+	require.NoError(t, err)
+	sample, err := gate.OpenAmendment([]byte(w.read("amendment.json")))
+	require.NoError(t, err)
+	assert.Equal(t, []string{sample.Head, sample.From, sample.To}, []string{p.Head, p.From, p.To})
+
+	key, err := gate.LoadPrivateKey(w.path("controller.key"))
+	require.NoError(t, err)
+	_, err = w.runner().Amend(t.Context(), r.Run, w.signAmendment(p, key), was)
+	require.NoError(t, err)
+	// The payment has landed after all, so the resume has nothing to send.
+	w.extend("paid.csv", "P-1,12.50,\n")
+	w.expect(w.resume(r), verified, verified)
+}
+
+func TestAnAmendmentSlippedIntoTheStoreLetsNothingRun(t *testing.T) {
+	w := newWorldToAmend(t)
+	r := w.haltAtT2()
+	w.extend("deployment.yaml", zedsRule)
+	p := w.propose(r)
+	h, err := site.Open(t.Context(), w.deployment(), builtin.Env{}, nil)
+	require.NoError(t, err)
+	defer h.Close()
+	state, err := h.State(t.Context(), r.Run)
+	require.NoError(t, err)
+	line, err := journal.Encode(&journal.Entry{
+		Seq: state.Seq + 1, Prev: state.Head, Kind: journal.Amended, Process: &journal.Process{Purpose: journal.Reconcile},
+		Amendment: &journal.Amendment{From: p.From, To: p.To, Signed: w.signAmendment(p, w.keygen("stranger"))},
+	})
+	require.NoError(t, err)
+	require.NoError(t, h.Store.Append(t.Context(), r.Run, store.Change{
+		Line: store.Line{Seq: state.Seq + 1, Text: line}, Blobs: map[string][]byte{site.AmendedBlob: {1}},
+	}))
+	_, err = w.runner().Resume(t.Context(), r.Run, 1)
+	assert.ErrorAs(t, err, new(*runner.Refusal))
+	assert.ErrorContains(t, err, "not in trust.approvers")
+}
+
+func TestAnAmendmentStoresNoValueInTheClear(t *testing.T) {
+	w := newWorldToAmend(t)
+	_, err := agefile.GenerateIdentity(w.path("runner.age"), w.path("runner.age.pub"))
+	require.NoError(t, err)
+	w.edit("deployment.yaml", "oracles:", "encryption: {identity: runner.age}\noracles:")
+	w.exec(`UPDATE accounts SET seen_at = 'yesterday'`)
+	r := w.haltAtT2()
+	w.exec(editZed)
+	w.extend("deployment.yaml", zedsRule)
+	assert.Len(t, w.amend(r), 1)
+	w.absent("state", "DE1100", "Zed!", "yesterday")
+	require.NoError(t, w.decide(r, gate.Accept))
+	w.expect(w.resume(r), verified)
 }

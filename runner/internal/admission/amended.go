@@ -48,7 +48,8 @@ func checkAmendments(d *gate.Deployment, bundle *gate.Bundle, state *journal.Sta
 			err = errors.New("it was signed for another run, or other deployments")
 		}
 		if err != nil {
-			failures = append(failures, gate.Failure{Check: gate.CheckAuthorization, Message: "an amendment of the run does not hold: " + err.Error()})
+			message := "an amendment of the run does not hold: " + err.Error()
+			failures = append(failures, gate.Failure{Check: gate.CheckAuthorization, Message: message})
 		}
 	}
 	return failures
@@ -75,7 +76,8 @@ func ToAmend(ctx context.Context, h *site.Site, run string, was *gate.Deployment
 	case !s.Redeployed:
 		return nil, fmt.Errorf("%s is the deployment of run %s already, so there is nothing to amend", h.Deployment.File(), run)
 	case was != nil && was.Digest() != from:
-		return nil, fmt.Errorf("%s is not the deployment of run %s, or a key that it trusts has changed; give --was the file as it was", was.File(), run)
+		return nil, fmt.Errorf("%s is not the deployment of run %s, or a key that it trusts has changed; "+
+			"give --was the file as it was", was.File(), run)
 	}
 	imprintOf := func(digest string) ([]byte, error) {
 		if was != nil && was.Digest() == digest {
@@ -88,9 +90,13 @@ func ToAmend(ctx context.Context, h *site.Site, run string, was *gate.Deployment
 	if err == nil {
 		a.Changes, failures, err = h.Amends(imprint)
 	}
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, gate.ErrImprint) {
-		return nil, fmt.Errorf("%w; give the deployment as it was with --was FILE, from the same folder", err)
-	} else if err != nil {
+	const giveIt = "put a copy of the old file beside the new one, and give it with --was"
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil, fmt.Errorf("the store has only the digest of the deployment of run %s; %s", run, giveIt)
+	case errors.Is(err, gate.ErrImprint):
+		return nil, fmt.Errorf("%w; %s", err, giveIt)
+	case err != nil:
 		return nil, err
 	}
 	if failures == nil {

@@ -109,11 +109,12 @@ func (s *Session) checkAmendment(to *gate.Deployment, signed []byte, changes []s
 	case err != nil:
 		return nil, err
 	case a.Run != s.run || a.Head != s.state.Head:
-		return nil, errors.New("the amendment was already used, or is for another run, or the journal has grown since it was signed; sign a new one")
+		return nil, errors.New("the amendment was already used, or is for another run, " +
+			"or the journal has grown since it was signed; sign a new one")
 	case a.From != s.state.Deployment() || a.To != to.Digest():
 		return nil, fmt.Errorf("the amendment is for another deployment than %s; use what was approved, or sign a new one", to.File())
 	case !slices.Equal(a.Changes, changes):
-		return nil, errors.New("the amendment's words are not what really changes, so its approver was shown something else; sign a new one")
+		return nil, errors.New("the amendment's words are not what changes, so its approver was shown something else; sign a new one")
 	}
 	return &journal.Amendment{
 		From: a.From, To: a.To, Changes: a.Changes, Reason: a.Reason, Approver: approver, Signed: signed,
