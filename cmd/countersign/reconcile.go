@@ -107,5 +107,8 @@ func (a *app) showDoubt(d runner.Doubt) {
 		rulings = append(rulings, fmt.Sprintf("--%s %s", ruling, subject))
 	}
 	add("rulings", strings.Join(rulings, "  or  "))
+	if d.Kind == "conflicting" {
+		add("or", "correct the records by hand to what is expected, and resume; that needs no decision")
+	}
 	a.table(rows)
 }

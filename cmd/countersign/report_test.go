@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -140,6 +141,7 @@ func TestAWrongAmountCorrectedByHandStaysInTheReport(t *testing.T) {
 	terminal := r.do(5, "resume "+run+" --deployment @/deployment.yaml --out @/out")
 	assert.Contains(t, terminal, "Correct the records by hand")
 	assert.NotContains(t, terminal, "--resend")
+	assert.Contains(t, r.do(5, "reconcile "+run+" --deployment @/deployment.yaml"), "correct the records by hand")
 
 	db, err := sql.Open("sqlite", filepath.Join(r.dir, "shop", "shop.db"))
 	require.NoError(t, err)
@@ -149,6 +151,27 @@ func TestAWrongAmountCorrectedByHandStaysInTheReport(t *testing.T) {
 	top, rest, _ := strings.Cut(r.do(0, "report @/out --format md"), "## What to do next")
 	assert.Contains(t, top, "Step refund of item A-2: the system said that it was done, but what was saved differs from what was intended")
 	assert.Contains(t, rest, "| db.refunds | amount | 3 | 1,213.49 |")
+}
+
+func TestTheReceiptCoversEveryPageOfALargeReport(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it has 10,001 items")
+	}
+	r := newReportedRun(t, "")
+	var items strings.Builder
+	items.WriteString("order_id,customer,amount\n")
+	for n := 1; n <= 10_001; n++ {
+		fmt.Fprintf(&items, "B-%d,Acme,1.00\n", n)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "many.csv"), []byte(items.String()), 0o644))
+	r.do(0, "seal @ --key @/keys/author.key --out @/b")
+	r.do(3, "run @/b --deployment @/deployment.yaml --items @/many.csv --out @/out") // unapproved, and so quick
+	assert.True(t, strings.Contains(r.file("out/report.html"), `href="./report-2.html#item10001"`))
+	assert.Contains(t, r.do(0, "report @/out --out @/copy.html"), "copy-2.html")
+	assert.Contains(t, r.file("copy-2.html"), `href="./copy.html"`)
+	assert.Contains(t, r.do(2, "report @/out --format md --out @/out/report-2.html"), "signed evidence")
+	require.NoError(t, os.Remove(filepath.Join(r.dir, "out", "report-2.html")))
+	assert.Contains(t, r.do(1, "verify @/out --key @/keys/runner.pub"), "report-2.html: it is missing")
 }
 
 func TestReportOfARegulatedRun(t *testing.T) {

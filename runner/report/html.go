@@ -32,8 +32,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	}).ParseFS(pageFiles, "*"))
 })
 
-// breakable matches what a browser would break at a hyphen, such as INV-7 or -12.50.
-var breakable = regexp.MustCompile(`\S*(-\S*\d|\d\S*-)\S*`)
+// breakable matches what a browser would break at a hyphen, such as INV-7, -12.50 or --out.
+var breakable = regexp.MustCompile(`\S*(-\S*\d|\d\S*-|--)\S*`)
 
 // whole writes text so that each key, date and amount in it stays on one line, if it fits on one.
 func whole(text string) template.HTML {
