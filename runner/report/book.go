@@ -106,7 +106,13 @@ func (b *book) writePage(w io.Writer, number int) error {
 	}
 	var plain []*card
 	for _, it := range byPage[number] {
-		lines := slices.Concat([]string{briefPairs(pairsOf(b.run.state.Opening.Fields, it.row)), oneLine(plainWords(it.Why))}, it.Notes)
+		lines := []string{briefPairs(pairsOf(b.run.state.Opening.Fields, it.row)), oneLine(plainWords(it.Why))}
+		if len(it.Path) > 0 {
+			lines = append(lines, "Steps taken: "+oneLine(b.run.paths.words(it.Number)))
+		}
+		for _, note := range it.Notes {
+			lines = append(lines, oneLine(note))
+		}
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 		plain = append(plain, &card{item: it, Brief: strings.Join(append(lines, evidence.of(it.Number)), "\n")})
 	}

@@ -41,8 +41,8 @@ func whole(text string) template.HTML {
 }
 
 const (
-	// A browser lays out only the batches that a reader opens.
-	batchSize = 500
+	// A browser lays out only the batches that a reader opens. Folding each item as well would triple the time to load.
+	batchSize = 100
 	// A page with more items than this gets a search box.
 	fewItems = 20
 	// So many incidents are in the verdict. The rest are folded beneath them.

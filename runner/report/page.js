@@ -22,7 +22,7 @@ const mostMatches = 20;
 let keys;
 box.hidden = false;
 input.addEventListener("input", () => {
-  keys ??= [...document.querySelectorAll(".item > summary > b, .index a, td.key")].map(e => [e.textContent.toLowerCase(), e]);
+  keys ??= [...document.querySelectorAll(".item > summary > b, .brief > b, .index a, td.key")].map(e => [e.textContent.toLowerCase(), e]);
   const wanted = input.value.trim().toLowerCase();
   const found = wanted ? keys.filter(([key]) => key.includes(wanted)).sort((a, b) => a[0].length - b[0].length) : [];
   matches.replaceChildren(...found.slice(0, mostMatches).map(([, e]) => {
@@ -32,7 +32,7 @@ input.addEventListener("input", () => {
     if (!e.href) link.onclick = event => {
       event.preventDefault();
       unfold(e);
-      e.scrollIntoView({block: "center"});
+      e.scrollIntoView();
       e.closest("summary")?.focus();
     };
     return link;
