@@ -67,7 +67,7 @@ func Admit(a Application) []Failure {
 		report(CheckInputs)("%v", err)
 	} else {
 		for _, rule := range d.Policy {
-			if len(rule.Workflow) > 0 && !slices.Contains(rule.Workflow, w.Name) {
+			if !rule.appliesTo(w) {
 				continue
 			}
 			for _, breach := range rule.breaches(w, a.Inputs) {
@@ -150,10 +150,15 @@ func (a Application) checkAuthorization(fail failer) {
 	if _, err := d.Approver(auth.Approver, a.Bundle); err != nil {
 		fail("the authorization is not valid: %v", err)
 	}
+	otherInputs := "other items or parameters"
+	if len(auth.SetAside)+len(a.Inputs.SetAside) > 0 {
+		otherInputs += fmt.Sprintf(": it runs %d and sets aside %d, and this would run %d and set aside %d (see --set-aside)",
+			auth.Count, len(auth.SetAside), len(a.Inputs.Items), len(a.Inputs.SetAside))
+	}
 	for _, binding := range []struct{ signed, actual, what string }{
 		{auth.Bundle, a.Bundle.digest, "another bundle"},
 		{auth.Deployment, d.digest, "another deployment, or " + d.file + " or a key that it trusts has changed"},
-		{auth.Inputs, a.Inputs.Digest(), "other items or parameters"},
+		{auth.Inputs, a.Inputs.Digest(), otherInputs},
 		{auth.Store, a.Store, "another store"},
 	} {
 		if binding.signed != binding.actual {

@@ -38,9 +38,10 @@ type Authorization struct {
 	Nonce   string    `json:"nonce"`
 	Issued  time.Time `json:"issued"`
 	Expires time.Time `json:"expires"`
-	// Workflow and Count repeat, for a reader, what the digests bind.
-	Workflow string `json:"workflow"`
-	Count    int    `json:"count"`
+	// Workflow, Count and SetAside repeat, for a reader, what the digests bind. Count is of the items that run.
+	Workflow string  `json:"workflow"`
+	Count    int     `json:"count"`
+	SetAside []Aside `json:"set_aside,omitempty"`
 }
 
 // Authorize signs a request. The run must start between now and now+validFor.
@@ -56,7 +57,7 @@ func Authorize(r Request, key ed25519.PrivateKey, now time.Time, validFor time.D
 	}
 	return attest.Sign(key, authorizationKind, subjects, Authorization{
 		Store: r.Store, Nonce: rand.Text(), Issued: now.UTC(), Expires: now.Add(validFor).UTC(),
-		Workflow: r.Bundle.workflow.Name, Count: len(r.Inputs.Items),
+		Workflow: r.Bundle.workflow.Name, Count: len(r.Inputs.Items), SetAside: r.Inputs.AsideList(),
 	})
 }
 

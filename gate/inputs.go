@@ -19,13 +19,18 @@ import (
 type Inputs struct {
 	Params Row   `json:"params,omitempty"`
 	Items  []Row `json:"items"`
+	// SetAside is the rest of the worklist, which does not run.
+	SetAside []Aside `json:"set_aside,omitempty"`
 }
 
-// Digest identifies the values and the order of the items, whatever file they came from.
+// Digest identifies the values and the order of the items, whatever file they came from, and what is set aside.
 func (in Inputs) Digest() string {
 	h := sha256.New()
 	w := bufio.NewWriter(h)
 	writeRows(w, append([]Row{in.Params}, in.Items...))
+	if len(in.SetAside) > 0 {
+		writeRows(w, in.asideRows())
+	}
 	_ = w.Flush() // a hash takes every byte
 	return hex.EncodeToString(h.Sum(nil))
 }
@@ -117,6 +122,9 @@ func (f Field) parseList(text string) (Value, error) {
 
 // checkInputs catches inputs that did not come through a worklist reader.
 func (w *Workflow) checkInputs(in Inputs) error {
+	if err := w.checkAside(in); err != nil {
+		return err
+	}
 	if len(in.Items) == 0 {
 		return errors.New("the worklist has no items; check that it is the right file")
 	}

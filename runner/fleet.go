@@ -39,6 +39,8 @@ type Submission struct {
 	Items  int    `json:"items"`
 	// Tiers are those that a worker needs to take its items.
 	Tiers []gate.Tier `json:"tiers"`
+	// SetAside lists what will not run.
+	SetAside []gate.Aside `json:"set_aside,omitempty"`
 }
 
 // Submit admits a request and leaves its items to workers. The store must be on
@@ -52,7 +54,8 @@ func (r *Runner) Submit(ctx context.Context, request Request) (*Submission, erro
 	if result.Outcome == RejectedPolicy {
 		return nil, &Refusal{Failures: result.Failures}
 	}
-	return &Submission{result.Format, result.Run, len(result.Items), fleet.TiersOf(r.site.Deployment, request.Bundle.Workflow())}, nil
+	tiers := fleet.TiersOf(r.site.Deployment, request.Bundle.Workflow())
+	return &Submission{result.Format, result.Run, len(result.Items), tiers, result.SetAside}, nil
 }
 
 // Work makes this process a worker for the deployment's submitted runs. Once ctx

@@ -43,6 +43,7 @@ type toBeSigned struct {
 	Inputs     string       `json:"inputs"`
 	Store      string       `json:"store"`
 	Warnings   []string     `json:"warnings"`
+	SetAside   []gate.Aside `json:"set_aside,omitempty"`
 	Expires    time.Time    `json:"expires,omitzero"`
 }
 
@@ -51,7 +52,7 @@ func (a *app) showRequest(r gate.Request) toBeSigned {
 	w := r.Bundle.Workflow()
 	shown := toBeSigned{
 		Format: 1, Workflow: w.Name, Count: len(r.Inputs.Items), Totals: append([]gate.Total{}, w.TotalsOf(r.Inputs)...),
-		Bundle: r.Bundle.Digest(), Deployment: r.Deployment, Inputs: r.Inputs.Digest(), Store: r.Store,
+		Bundle: r.Bundle.Digest(), Deployment: r.Deployment, Inputs: r.Inputs.Digest(), Store: r.Store, SetAside: r.Inputs.AsideList(),
 	}
 	rows := [][]string{{"workflow", w.Name}, {"items", fmt.Sprint(shown.Count)}}
 	for _, total := range shown.Totals {
@@ -62,6 +63,7 @@ func (a *app) showRequest(r gate.Request) toBeSigned {
 	}
 	a.table(append(rows, []string{"sealed by", gate.Signer{Name: r.Sealer, Key: r.Bundle.Sealer()}.String()}, []string{"bundle", shown.Bundle},
 		[]string{"deployment", shown.Deployment}, []string{"inputs", shown.Inputs}))
+	a.showAside(shown.SetAside, len(shown.SetAside))
 	// A request file is not signed, so what can be worked out from it is worked out here.
 	shown.Warnings = append([]string{}, w.Warnings(r.Inputs)...)
 	for _, warning := range r.Warnings {
@@ -124,7 +126,7 @@ func (a *app) authorizeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request, err := j.toSign(ctx, args[0])
+			request, err := j.toSign(ctx, a, args[0])
 			if err != nil {
 				return err
 			}
@@ -136,6 +138,7 @@ func (a *app) authorizeCommand() *cobra.Command {
 		}),
 	}
 	j.addFlags(command, true)
+	j.addAsideFlag(command)
 	s.addFlags(command)
 	return command
 }

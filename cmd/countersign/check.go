@@ -19,7 +19,7 @@ func (a *app) checkCommand() *cobra.Command {
 			"what would be written and which items would halt. It exits 3 if the gate would refuse the run.",
 		Args: cobra.ExactArgs(1),
 		RunE: j.with(a, func(ctx context.Context, args []string) error {
-			request, err := j.load(args[0])
+			request, err := j.load(ctx, args[0])
 			if errors.Is(err, gate.ErrSeal) {
 				return &runner.Refusal{Failures: []gate.Failure{{Check: gate.CheckSeal, Message: err.Error()}}}
 			} else if err != nil {
@@ -74,6 +74,7 @@ func (a *app) showChecked(c *runner.Checked) {
 		}
 	}
 	a.printf("\n")
+	a.showAside(c.SetAside, len(c.SetAside))
 	if c.Skipped != nil {
 		a.printf("%s would be left out as done before.\n", count(len(c.Skipped), "item"))
 	}

@@ -19,7 +19,7 @@ func (a *app) requestCommand() *cobra.Command {
 		Short: "Write a portable request, for an approver on another machine",
 		Args:  cobra.ExactArgs(1),
 		RunE: j.with(a, func(ctx context.Context, args []string) error {
-			request, err := j.toSign(ctx, args[0])
+			request, err := j.toSign(ctx, a, args[0])
 			if err != nil {
 				return err
 			}
@@ -39,6 +39,7 @@ func (a *app) requestCommand() *cobra.Command {
 		}),
 	}
 	j.addFlags(command, true)
+	j.addAsideFlag(command)
 	required(command, &out, "out", "the request `FILE` to write")
 	return command
 }

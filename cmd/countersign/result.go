@@ -123,6 +123,7 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 			a.printf("; %s left out as done before", count(len(r.Skipped), "item"))
 		}
 		a.printf(".\n")
+		a.showAside(r.SetAside, listedItems)
 		if carried := slices.DeleteFunc(slices.Clone(r.Skipped), func(done runner.Done) bool { return !done.Carried }); len(carried) > 0 {
 			a.printf("The after steps of %s of those, %s first, fell to this run.\n", count(len(carried), "item"), carried[0].Key)
 		}
@@ -134,6 +135,8 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 	case r.Doubts > 0:
 		a.showWaysOut(out)
 		a.printf("Next: countersign reconcile %s --deployment %s\n", r.Run, deployment)
+	case r.OnlySetAside():
+		a.printf("Next: correct what was set aside, have the worklist authorized again, and run it with --skip-done\n")
 	case r.Uncovered > 0 && r.Outcome != runner.ReconciliationRequired:
 		a.printf("Next: have the same worklist authorized again, and run it with --skip-done\n")
 	case r.Outcome == runner.ReconciliationRequired || errors.Is(exitFor(r.Outcome), exit(exitStopped)) && r.Outcome != runner.RolledBack:

@@ -50,6 +50,7 @@ type runFlags struct {
 	items, auth string
 	params      []string
 	skipDone    bool
+	setAside    bool
 }
 
 func (j *runFlags) addFlags(command *cobra.Command, itemsRequired bool) {
@@ -62,13 +63,18 @@ func (j *runFlags) addFlags(command *cobra.Command, itemsRequired bool) {
 	command.Flags().StringArrayVar(&j.params, "param", nil, "a parameter, as `NAME=VALUE`; repeat for more")
 }
 
+func (j *runFlags) addAsideFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&j.setAside, "set-aside", false, "list unreadable rows, items over a policy rule and changed repeats, and go on with the rest")
+}
+
 func (j *runFlags) addAdmissionFlags(command *cobra.Command) {
+	j.addAsideFlag(command)
 	command.Flags().StringVar(&j.auth, "auth", "", "the authorization `FILE`")
 	command.Flags().BoolVar(&j.skipDone, "skip-done", false, "leave out items that an earlier run verified with the same values")
 }
 
 // load reads each file once. What it returns is what is checked, and then run.
-func (j *runFlags) load(bundleFile string) (request runner.Request, err error) {
+func (j *runFlags) load(ctx context.Context, bundleFile string) (request runner.Request, err error) {
 	request.SkipDone = j.skipDone
 	sealed, err := os.ReadFile(bundleFile)
 	if err != nil {
@@ -91,12 +97,26 @@ func (j *runFlags) load(bundleFile string) (request runner.Request, err error) {
 	if err != nil {
 		return request, err
 	}
-	list, err := worklist.Load(j.items, w.Items)
-	request.Inputs, request.Warnings = gate.Inputs{Params: params, Items: list.Items}, list.Warnings
-	if err == nil && len(list.Items) == 0 {
-		err = errNoItems(j.items)
+	list, err := j.readWorklist(w.Items)
+	request.Inputs, request.Warnings = gate.Inputs{Params: params, Items: list.Items, SetAside: list.SetAside}, list.Warnings
+	if err == nil && j.setAside {
+		request.Inputs, err = j.runner.SetAside(ctx, request)
 	}
 	return request, err
+}
+
+func (j *runFlags) readWorklist(spec gate.Items) (list worklist.Worklist, err error) {
+	if j.setAside {
+		list, err = worklist.LoadSettingAside(j.items, spec)
+	} else if list, err = worklist.Load(j.items, spec); err != nil {
+		if rest, _ := worklist.LoadSettingAside(j.items, spec); len(rest.Items) > 0 {
+			err = fmt.Errorf("%w\nto do the other %s meanwhile, give --set-aside, both when signing and when running", err, count(len(rest.Items), "item"))
+		}
+	}
+	if err == nil && len(list.Items)+len(list.SetAside) == 0 {
+		err = errNoItems(j.items)
+	}
+	return list, err
 }
 
 func errNoItems(file string) error {
@@ -126,10 +146,14 @@ func readParams(w *gate.Workflow, params []string) (gate.Row, error) {
 }
 
 // toSign returns what an approver signs.
-func (j *runFlags) toSign(ctx context.Context, bundleFile string) (gate.Request, error) {
-	request, err := j.load(bundleFile)
+func (j *runFlags) toSign(ctx context.Context, a *app, bundleFile string) (gate.Request, error) {
+	request, err := j.load(ctx, bundleFile)
 	if err != nil {
 		return gate.Request{}, err
+	}
+	if len(request.Inputs.Items) == 0 {
+		a.showAside(request.Inputs.SetAside, listedItems)
+		return gate.Request{}, fmt.Errorf("every item of %s is set aside, so there is nothing to sign for; correct the worklist", j.items)
 	}
 	toSign := gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: j.deployment.Digest()}
 	sealer, _ := j.deployment.Sealer(request.Bundle.Sealer())

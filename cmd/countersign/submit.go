@@ -19,7 +19,7 @@ func (a *app) submitCommand() *cobra.Command {
 			"transaction that consumes the authorization. It needs a store on PostgreSQL. It exits 3 if the gate refuses.",
 		Args: cobra.ExactArgs(1),
 		RunE: j.with(a, func(ctx context.Context, args []string) error {
-			request, err := j.load(args[0])
+			request, err := j.load(ctx, args[0])
 			if errors.Is(err, gate.ErrSeal) {
 				failure := gate.Failure{Check: gate.CheckSeal, Message: err.Error()}
 				_, err = j.runner.Refuse(ctx, failure)
@@ -33,6 +33,7 @@ func (a *app) submitCommand() *cobra.Command {
 				return err
 			}
 			return a.answer(submitted, func() {
+				a.showAside(submitted.SetAside, listedItems)
 				a.printf("Submitted run %s.\nOn each machine: countersign worker --deployment %s", submitted.Run, j.file)
 				for _, tier := range submitted.Tiers {
 					a.printf(" --tier %s", tier)

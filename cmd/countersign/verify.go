@@ -62,6 +62,7 @@ func (a *app) verifyCommand() *cobra.Command {
 				if l := v.Ledger; l != nil {
 					a.printf("It is in the ledger, which has %s and extends %s.\n", count(l.Runs, "run"), count(l.Checkpoints, "checkpoint"))
 				}
+				a.showAside(v.SetAside, listedItems)
 				for _, unchecked := range v.Unchecked {
 					a.printf("Not checked: %s\n", unchecked)
 				}

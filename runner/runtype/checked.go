@@ -14,6 +14,8 @@ type Checked struct {
 	// Items is the dry run, followed by the after steps if they would run.
 	Items   []DryItem `json:"items"`
 	Skipped []Done    `json:"skipped,omitempty"`
+	// SetAside lists what would not run.
+	SetAside []gate.Aside `json:"set_aside,omitempty"`
 }
 
 // A DryItem is what a run would do for one item, if every write went as declared.

@@ -1,6 +1,10 @@
 package runtype
 
-import "github.com/countersign/countersign/gate"
+import (
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+)
 
 // A Result is the content of result.json.
 type Result struct {
@@ -12,7 +16,7 @@ type Result struct {
 	Outcome  Outcome      `json:"outcome"`
 	// Reason says why the outcome is not Verified, or else any caveat.
 	Reason string `json:"reason"`
-	// Items are in the order of the worklist, without those in Skipped.
+	// Items are in the order of the worklist, without those in Skipped and SetAside.
 	Items []ItemResult `json:"items"`
 	// After is the result of the steps that run after the last item, if any.
 	After *ItemResult `json:"after,omitempty"`
@@ -20,6 +24,8 @@ type Result struct {
 	Failures []gate.Failure `json:"failures,omitempty"`
 	// Skipped holds the items that were left out as done before.
 	Skipped []Done `json:"skipped,omitempty"`
+	// SetAside lists what was signed as not to be run. A run that has any is never Verified.
+	SetAside []gate.Aside `json:"set_aside,omitempty"`
 	// Uncovered counts the items that were finished too late for after steps that do not repeat.
 	Uncovered int `json:"uncovered,omitempty"`
 	// Writes counts dispatches, and Confirmed those whose effects count as made.
@@ -39,6 +45,14 @@ type Result struct {
 	LargestAuditGap int `json:"largest_audit_gap"`
 	// Amendments counts the signed changes to the run's waivers, time-outs and addresses.
 	Amendments int `json:"amendments,omitempty"`
+}
+
+// OnlySetAside reports whether what was set aside is all that keeps the run from
+// being complete, so that a resume has nothing to do.
+func (r *Result) OnlySetAside() bool {
+	undone := func(item ItemResult) bool { return item.Outcome != Verified && item.Outcome != CompletedUnverified }
+	return len(r.SetAside) > 0 && (r.Outcome == PartiallyCompleted || r.Outcome == HaltedBeforeEffect) &&
+		!slices.ContainsFunc(r.Items, undone) && (r.After == nil || !undone(*r.After))
 }
 
 // An ItemResult is how one item ended.

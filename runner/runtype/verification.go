@@ -1,5 +1,7 @@
 package runtype
 
+import "github.com/countersign/countersign/gate"
+
 // A Verification says what was found to be true of a run's folder.
 type Verification struct {
 	Format    int     `json:"format"`
@@ -11,6 +13,8 @@ type Verification struct {
 	Decisions int     `json:"decisions"`
 	// Amendments counts the signed changes to the run's waivers, time-outs and addresses.
 	Amendments int `json:"amendments,omitempty"`
+	// SetAside lists what the run was signed to leave undone.
+	SetAside []gate.Aside `json:"set_aside,omitempty"`
 	// Unchecked says what rests on the runner's word alone, and how to check it.
 	Unchecked []string `json:"unchecked"`
 	// Signatures says who sealed, approved and decided.

@@ -27,11 +27,14 @@ func (r *reader) convert(fields gate.Fields, records []record) []gate.Row {
 			c.observe(i, rec.cells[position])
 		}
 		if at, err := c.halfConverted(records, position); err != nil {
-			r.report(at, header(field), err)
+			r.report(at, header(field), columnError{err})
 			continue
 		}
 		for i, rec := range records {
 			value, err := c.value(i, rec.cells[position], rec.side(position))
+			if err != nil && c.undecided {
+				err = columnError{err}
+			}
 			if err != nil && (!r.report(rec, header(field), err) || c.undecided) {
 				break
 			}

@@ -18,6 +18,8 @@ import (
 // A Worklist is what was read of a file.
 type Worklist struct {
 	Items []gate.Row
+	// SetAside lists the rows that [LoadSettingAside] could not read.
+	SetAside []gate.Aside
 	// Warnings say what was assumed and which rows may be no items. Show them to whoever signs for the items.
 	// They hold none of the file's values.
 	Warnings []string
@@ -72,6 +74,8 @@ type reader struct {
 	size     size
 	// wrapped says that the file is {"items": […]}, as our own commands print.
 	wrapped bool
+	// unreadable takes the problems of single rows, if those are to be set aside.
+	unreadable unreadable
 }
 
 func newReader(name string, spec gate.Items) *reader {
@@ -150,6 +154,7 @@ const maxProblems = 10
 func (r *reader) report(at record, column string, err error) bool {
 	switch n := len(r.problems); {
 	case at.malformed != nil && column != "":
+	case r.unreadable.take(at, column, err):
 	case n < maxProblems && column == "":
 		r.problems = append(r.problems, fmt.Errorf("%s: %s: %w", r.source, at.place(), err))
 	case n < maxProblems:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/internal/itemkey"
 	"github.com/countersign/countersign/runner/internal/journal"
 	"github.com/countersign/countersign/runner/internal/site"
@@ -30,6 +31,8 @@ type Admission struct {
 	Carried []gate.Row
 	// Held numbers the remaining items whose keys another run holds.
 	Held []int
+	// changed says, by key, how an item differs from what an earlier run verified.
+	changed map[string]string
 }
 
 // Nonce is the authorization's, or empty.
@@ -42,7 +45,8 @@ func (a *Admission) Nonce() string {
 
 // Admit looks at a request, and uses nothing up.
 func Admit(ctx context.Context, h *site.Site, r runtype.Request) (*Admission, error) {
-	a := &Admission{Request: r, Remaining: gate.Inputs{Params: r.Inputs.Params}}
+	r.Authorization = attest.Restore(r.Authorization)
+	a := &Admission{Request: r, Remaining: gate.Inputs{Params: r.Inputs.Params, SetAside: r.Inputs.SetAside}}
 	var err error
 	if a.Facts, err = h.Store.Facts(ctx); err != nil {
 		return nil, err
@@ -82,6 +86,7 @@ func admitKeys(ctx context.Context, h *site.Site, a *Admission) error {
 	}
 	conflict.Held = nil
 	a.Failures = append(a.Failures, FailuresOf(conflict, "")...)
+	a.changed = map[string]string{}
 	var refused keyRefusals
 	seen, skips := map[string]string{}, &skipper{Admission: a, earlier: earlier, redactor: h.For(a.Bundle.Workflow(), a.Inputs)}
 	for i, c := range claims {

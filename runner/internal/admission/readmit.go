@@ -81,7 +81,8 @@ func Readmit(ctx context.Context, h *site.Site, run string, access systems.Acces
 	s.Inputs, s.Carried = WithoutDone(w, s.Inputs, o.Done)
 	sameKeys := slices.EqualFunc(s.Inputs.Items, o.Keys, func(item gate.Row, key string) bool { return w.Items.KeyOf(item) == key })
 	sameRigor := s.Redeployed || (o.Rigor == journal.Trusting) == (h.Deployment.Profile == gate.Demo)
-	if !sameKeys || !sameRigor || o.Run != run || o.Rigor == journal.Readback {
+	sameAside := slices.EqualFunc(application.Inputs.SetAside, o.SetAside, gate.Aside.Same)
+	if !sameKeys || !sameAside || !sameRigor || o.Run != run || o.Rigor == journal.Readback {
 		return nil, site.Damaged(run, errors.New("its first record does not match what was authorized"))
 	}
 	return s, nil

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -36,7 +37,12 @@ func (s *skipper) skip(ctx context.Context, holder store.Claim, item gate.Row) (
 		return "run " + run.id + " holds %s, unverified; finish that run, or have an approver release the keys with countersign reconcile", nil
 	}
 	if difference := run.difference(key, s.Request, item, s.quote); difference != "" {
-		return "run " + run.id + " verified %s " + strings.ReplaceAll(difference, "%", "%%"), nil
+		why = "run " + run.id + " verified %s " + strings.ReplaceAll(difference, "%", "%%")
+		if run.workflow == nil {
+			return why, nil // nothing is known to have changed
+		}
+		s.changed[s.Bundle.Workflow().Items.KeyOf(item)] = fmt.Sprintf(why, "it")
+		return why + "; to do the other items meanwhile, have them signed and run with --set-aside", nil
 	}
 	if !s.SkipDone {
 		return "run " + run.id + " has already verified %s; leave such items out with --skip-done", nil

@@ -29,9 +29,10 @@ func Check(ctx context.Context, h *site.Site, r runtype.Request) (*runtype.Check
 	}
 	w := r.Bundle.Workflow()
 	c := &runtype.Checked{Format: journal.Format, Workflow: w.Name, Skipped: a.Done, Failures: []gate.Failure{}, Items: []runtype.DryItem{}}
-	runnable := true
+	c.SetAside = r.Inputs.AsideList()
+	runnable, hasWorklist := true, r.Inputs.Items != nil || r.Inputs.SetAside != nil
 	for _, f := range a.Failures {
-		if (f.Check != gate.CheckAuthorization || r.Authorization != nil) && (f.Check != gate.CheckInputs || r.Inputs.Items != nil) {
+		if (f.Check != gate.CheckAuthorization || r.Authorization != nil) && (f.Check != gate.CheckInputs || hasWorklist) {
 			c.Failures = append(c.Failures, f)
 			runnable = runnable && !slices.Contains([]gate.Check{gate.CheckSeal, gate.CheckDeployment, gate.CheckWorkflow, gate.CheckInputs}, f.Check)
 		}

@@ -34,6 +34,7 @@ func opening(log *runLog, a *admission.Admission, rigor journal.Rigor) (*draft, 
 	o.Scope, o.KeySuffix, o.NextItem = w.KeyScope(), w.KeySuffix(a.Inputs.Params), w.OnHalt == "next_item"
 	o.HasAfter, o.AfterHalt = len(w.After) > 0 && len(a.Claims)+len(a.Carried) > 0, w.AfterHalt
 	o.MaxDoubts, o.Sources = w.DoubtLimit(), log.site.Sources()
+	o.SetAside = a.Inputs.AsideList()
 	o.Drivers = systems.DriversOf(deployment, w)
 	o.Money = new(w.Money())
 	for _, item := range a.Remaining.Items {

@@ -39,7 +39,7 @@ func takeOver(ctx context.Context, h *site.Site, run string, purpose journal.Pur
 }
 
 func (s *Session) resume(ctx context.Context, parallel int) error {
-	if outcome := s.Result().Outcome; outcome == journal.Verified || outcome == journal.CompletedUnverified {
+	if r := s.Result(); r.Outcome == journal.Verified || r.Outcome == journal.CompletedUnverified || r.OnlySetAside() {
 		return nil
 	}
 	if slices.ContainsFunc(s.state.Work(), func(i *journal.Item) bool { return i.Undoing() && i.Unfinished() }) {

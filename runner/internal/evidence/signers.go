@@ -84,6 +84,8 @@ func (v *verifier) checkAuthorization(e *journal.Entry, bundle *gate.Bundle) {
 	switch {
 	case auth.Bundle != o.Bundle || auth.Deployment != o.Deployment || auth.Inputs != o.Inputs || auth.Store != o.Store || auth.Count != len(o.Keys)+len(o.Done):
 		v.fail(file, "it is for another bundle, deployment, worklist or store than the journal names")
+	case !slices.EqualFunc(auth.SetAside, o.SetAside, gate.Aside.Same):
+		v.fail(file, "it sets aside other items than the journal lists")
 	case o.Sealer == nil || o.Sealer.Key.Equal(auth.Approver):
 		v.fail(file, "it was signed by the bundle's own sealer")
 	case e.Time.After(auth.Expires):

@@ -79,6 +79,7 @@ func VerifyInLedger(dir string, keys Keys, files LedgerFiles) (*runtype.Verifica
 		Format: journal.Format, Verified: true, Run: r.Run, Outcome: r.Outcome,
 		Records: r.Records, Files: len(v.receipt.Subjects), Decisions: len(state.Decisions), Unchecked: v.unchecked,
 		Signatures: v.signatures, Amendments: len(state.Amendments), Ledger: inclusion,
+		SetAside: state.Opening.SetAside,
 	}, nil
 }
 
@@ -165,5 +166,7 @@ func (v *verifier) checkResult(computed *journal.Result) {
 		v.fail(resultFile, "its items or decisions differ from what the journal gives")
 	case stated.Amendments != computed.Amendments:
 		v.fail(resultFile, "it counts %d amendments, and the journal has %d", stated.Amendments, computed.Amendments)
+	case !slices.EqualFunc(stated.SetAside, computed.SetAside, gate.Aside.Same):
+		v.fail(resultFile, "what it lists as set aside differs from what the journal gives")
 	}
 }

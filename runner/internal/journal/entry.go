@@ -21,8 +21,10 @@ const Format = 1
 const (
 	// CoveredAfter: a run is VERIFIED only if its after steps cover every finished item.
 	CoveredAfter = 2
+	// NoneAside: a run is VERIFIED only if it set nothing aside, as no run under earlier rules could.
+	NoneAside = 3
 	// Rules are this release's.
-	Rules = CoveredAfter
+	Rules = NoneAside
 )
 
 // A Kind is a kind of entry.
@@ -147,6 +149,8 @@ type Opening struct {
 	Fields []string `json:"fields,omitempty"`
 	// Money says what a report adds up. Earlier releases did not write it.
 	Money *gate.Money `json:"money,omitempty"`
+	// SetAside lists what the approver signed as not to be run.
+	SetAside []gate.Aside `json:"set_aside,omitempty"`
 	// Done lists the items left out because an earlier run verified them.
 	Done      []Done `json:"done,omitempty"`
 	NextItem  bool   `json:"next_item,omitempty"`

@@ -19,6 +19,7 @@ func (s *State) Result() *Result {
 		Format: Format, Run: o.Run, Workflow: o.Workflow, Profile: o.Profile, Items: []ItemResult{}, Failures: s.Failures, Skipped: o.Done,
 		Writes: len(s.Writes), Doubts: len(s.Open) + len(s.Unexplained), Foreign: s.Foreign, Decisions: len(s.Decisions),
 		Audits: s.Audits.Count, LargestAuditGap: s.Audits.LargestGap, Amendments: len(s.Amendments), OtherRuns: s.OtherRuns, RuleOnly: s.RuleOnly,
+		SetAside: o.SetAside,
 	}
 	for _, w := range s.Writes {
 		if w.Done() {
@@ -38,6 +39,7 @@ func (s *State) Result() *Result {
 		}
 	}
 	r.Outcome, r.Reason = s.runOutcome(all, unaudited)
+	allowForAside(r)
 	if i := slices.IndexFunc(all, func(item ItemResult) bool { return item.MayLand }); i >= 0 && !strings.Contains(r.Reason, mayLand) {
 		r.Reason = strings.TrimPrefix(r.Reason+"; a write of "+all[i].Key+" "+mayLand, "; ")
 	}

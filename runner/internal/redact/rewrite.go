@@ -34,7 +34,11 @@ func (w rewriter) free(text string) string { return w.text("", "", text) }
 func (w rewriter) values(v journal.Values) journal.Values {
 	v.Detail, v.Action = w.free(v.Detail), w.free(v.Action)
 	if v.Inputs != nil {
-		v.Inputs = &gate.Inputs{Params: w.row("params", v.Inputs.Params), Items: w.rows("item", v.Inputs.Items)}
+		aside := mapped(v.Inputs.SetAside, func(a gate.Aside) gate.Aside {
+			a.Item = w.row("item", a.Item)
+			return a
+		})
+		v.Inputs = &gate.Inputs{Params: w.row("params", v.Inputs.Params), Items: w.rows("item", v.Inputs.Items), SetAside: aside}
 	}
 	v.Found = mapped(v.Found, func(f journal.Found) journal.Found {
 		f.Where, f.Has, f.Records = w.terms(f.Surface, f.Where), w.terms(f.Surface, f.Has), w.records(f.Surface, f.Records)
