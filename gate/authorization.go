@@ -22,8 +22,10 @@ type Request struct {
 	Deployment string
 	// Store is the store's random identity.
 	Store string
-	// Warnings are shown to the approver. They are not signed.
+	// Warnings are shown to the approver. With a Background, the authorization binds them too.
 	Warnings []string
+	// Background is what [Request.Briefing] tells of the deployment and the store. It may be nil.
+	Background *Background
 }
 
 // An Authorization lets one bundle run once, on exactly these inputs.
@@ -42,6 +44,8 @@ type Authorization struct {
 	Workflow string  `json:"workflow"`
 	Count    int     `json:"count"`
 	SetAside []Aside `json:"set_aside,omitempty"`
+	// Shown is nil if the request had no Background.
+	Shown *Shown `json:"shown,omitempty"`
 }
 
 // Authorize signs a request. The run must start between now and now+validFor.
@@ -57,7 +61,7 @@ func Authorize(r Request, key ed25519.PrivateKey, now time.Time, validFor time.D
 	}
 	return attest.Sign(key, authorizationKind, subjects, Authorization{
 		Store: r.Store, Nonce: rand.Text(), Issued: now.UTC(), Expires: now.Add(validFor).UTC(),
-		Workflow: r.Bundle.workflow.Name, Count: len(r.Inputs.Items), SetAside: r.Inputs.AsideList(),
+		Workflow: r.Bundle.workflow.Name, Count: len(r.Inputs.Items), SetAside: r.Inputs.AsideList(), Shown: r.shown(),
 	})
 }
 

@@ -14,15 +14,16 @@ import (
 const requestKind = "countersign-request/v1"
 
 // A requestFile needs no signature: the approver signs digests computed from
-// the very bundle and inputs that are shown.
+// the very bundle, inputs and background that are shown.
 type requestFile struct {
-	Kind       string   `json:"kind"`
-	Deployment string   `json:"deployment"`
-	Store      string   `json:"store"`
-	Bundle     []byte   `json:"bundle"`
-	Sealer     string   `json:"sealer,omitempty"`
-	Inputs     Inputs   `json:"inputs"`
-	Warnings   []string `json:"warnings,omitempty"`
+	Kind       string      `json:"kind"`
+	Deployment string      `json:"deployment"`
+	Store      string      `json:"store"`
+	Bundle     []byte      `json:"bundle"`
+	Sealer     string      `json:"sealer,omitempty"`
+	Inputs     Inputs      `json:"inputs"`
+	Warnings   []string    `json:"warnings,omitempty"`
+	Background *Background `json:"background,omitempty"`
 }
 
 // Encode returns the request as a portable file, for an approver who has
@@ -31,7 +32,7 @@ func (r Request) Encode(recipients ...age.Recipient) ([]byte, error) {
 	if err := r.Bundle.workflow.checkInputs(r.Inputs); err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Sealer, r.Inputs, r.Warnings})
+	data, err := json.Marshal(requestFile{requestKind, r.Deployment, r.Store, r.Bundle.sealed, r.Sealer, r.Inputs, r.Warnings, r.Background})
 	if err != nil || len(recipients) == 0 {
 		if r.Bundle.Encrypted() {
 			return nil, errors.New("the bundle is encrypted, so its request must be too; add the approver to encryption.recipients")
@@ -56,6 +57,7 @@ func OpenRequest(data []byte, identities ...age.Identity) (r Request, err error)
 		return r, fmt.Errorf("it is not a %s file; make one with countersign request", requestKind)
 	}
 	r = Request{Sealer: file.Sealer, Inputs: file.Inputs, Deployment: file.Deployment, Store: file.Store, Warnings: file.Warnings}
+	r.Background = file.Background
 	if r.Bundle, err = OpenBundle(file.Bundle); err != nil {
 		return r, err
 	}

@@ -20,7 +20,7 @@ func (a *app) approveCommand() *cobra.Command {
 	var yes bool
 	command := &cobra.Command{
 		Use:   "approve REQUEST --key KEY --out AUTH",
-		Short: "Show a request's workflow, items and totals, and sign it",
+		Short: "Show a request's work, targets, waivers and changes, and sign it",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			key, err := s.key()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,20 +33,21 @@ func (s *signing) key() (ed25519.PrivateKey, error) {
 
 // toBeSigned is the JSON of authorize, request and approve.
 type toBeSigned struct {
-	Format     int          `json:"format"`
-	Workflow   string       `json:"workflow"`
-	Count      int          `json:"count"`
-	Totals     []gate.Total `json:"totals"`
-	Bundle     string       `json:"bundle"`
-	Deployment string       `json:"deployment"`
-	Inputs     string       `json:"inputs"`
-	Store      string       `json:"store"`
-	Warnings   []string     `json:"warnings"`
-	SetAside   []gate.Aside `json:"set_aside,omitempty"`
-	Expires    time.Time    `json:"expires,omitzero"`
+	Format     int           `json:"format"`
+	Workflow   string        `json:"workflow"`
+	Count      int           `json:"count"`
+	Totals     []gate.Total  `json:"totals"`
+	Bundle     string        `json:"bundle"`
+	Deployment string        `json:"deployment"`
+	Inputs     string        `json:"inputs"`
+	Store      string        `json:"store"`
+	Warnings   []string      `json:"warnings"`
+	SetAside   []gate.Aside  `json:"set_aside,omitempty"`
+	Briefing   gate.Briefing `json:"briefing"`
+	Expires    time.Time     `json:"expires,omitzero"`
 }
 
-// showRequest prints the count and totals of what is signed.
+// showRequest prints what is signed: the count and totals, what is set aside, the briefing and the warnings.
 func (a *app) showRequest(r gate.Request) toBeSigned {
 	w := r.Bundle.Workflow()
 	shown := toBeSigned{
@@ -64,13 +64,8 @@ func (a *app) showRequest(r gate.Request) toBeSigned {
 	a.table(append(rows, []string{"sealed by", gate.Signer{Name: r.Sealer, Key: r.Bundle.Sealer()}.String()}, []string{"bundle", shown.Bundle},
 		[]string{"deployment", shown.Deployment}, []string{"inputs", shown.Inputs}))
 	a.showAside(shown.SetAside, len(shown.SetAside))
-	// A request file is not signed, so what can be worked out from it is worked out here.
-	shown.Warnings = append([]string{}, w.Warnings(r.Inputs)...)
-	for _, warning := range r.Warnings {
-		if !slices.Contains(shown.Warnings, warning) {
-			shown.Warnings = append(shown.Warnings, warning)
-		}
-	}
+	shown.Briefing, shown.Warnings = r.Briefing(), r.AllWarnings()
+	a.showBriefing(shown.Briefing, r.Background != nil)
 	for _, warning := range shown.Warnings {
 		a.printf("Warning: %s\n", warning)
 	}

@@ -51,6 +51,9 @@ func (a *app) showChecked(c *runner.Checked) {
 		a.printf("Surfaces:\n")
 		a.table(rows)
 	}
+	if c.Briefing != nil {
+		a.showBriefing(*c.Briefing, true)
+	}
 	for _, warning := range c.Warnings {
 		a.printf("Warning: %s\n", warning)
 	}

@@ -161,6 +161,9 @@ func (j *runFlags) toSign(ctx context.Context, a *app, bundleFile string) (gate.
 	if toSign.Store, err = j.runner.StoreID(ctx); err != nil {
 		return toSign, err
 	}
+	if toSign.Background, err = j.runner.Background(ctx, request.Bundle); err != nil {
+		return toSign, err
+	}
 	toSign.Warnings, err = j.runner.Warnings(ctx, request)
 	return toSign, err
 }

@@ -14,6 +14,8 @@ type Checked struct {
 	// Items is the dry run, followed by the after steps if they would run.
 	Items   []DryItem `json:"items"`
 	Skipped []Done    `json:"skipped,omitempty"`
+	// Briefing is what an approver would be told. It is nil if the request cannot be run at all.
+	Briefing *gate.Briefing `json:"briefing,omitempty"`
 	// SetAside lists what would not run.
 	SetAside []gate.Aside `json:"set_aside,omitempty"`
 }

@@ -58,6 +58,9 @@ func Admit(ctx context.Context, h *site.Site, r runtype.Request) (*Admission, er
 	if r.Authorization != nil {
 		a.Auth, _ = gate.OpenAuthorization(r.Authorization) // Admit has listed the failure
 	}
+	if err := checkShown(ctx, h, a); err != nil {
+		return nil, err
+	}
 	return a, admitKeys(ctx, h, a)
 }
 

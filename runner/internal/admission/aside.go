@@ -42,7 +42,7 @@ func SetAside(ctx context.Context, h *site.Site, r runtype.Request) (gate.Inputs
 	for i := range in.SetAside {
 		aside := &in.SetAside[i]
 		if aside.Detail != "" && mayQuote {
-			aside.Reason += ": " + strings.ToValidUTF8(aside.Detail, "\ufffd")
+			aside.Reason += ": " + h.HidePaths(strings.ToValidUTF8(aside.Detail, "\ufffd"))
 		}
 		aside.Detail = ""
 	}

@@ -14,13 +14,18 @@ import (
 // reads the store, and no other system.
 func Warnings(ctx context.Context, h *site.Site, r runtype.Request) ([]string, error) {
 	warnings, err := InputWarnings(ctx, h, r)
+	return append(warnings, settingsWarnings(ctx, h)...), err
+}
+
+// settingsWarnings follow from the deployment alone.
+func settingsWarnings(ctx context.Context, h *site.Site) (warnings []string) {
 	for i := range h.Deployment.Oracles {
 		o := &h.Deployment.Oracles[i]
 		for _, warning := range builtin.SettingsWarnings(ctx, o) {
 			warnings = append(warnings, o.Name+": "+warning)
 		}
 	}
-	return warnings, err
+	return warnings
 }
 
 // InputWarnings are about the workflow, the items' keys and who may approve.

@@ -40,6 +40,11 @@ func Check(ctx context.Context, h *site.Site, r runtype.Request) (*runtype.Check
 	if c.Admitted = len(c.Failures) == 0; !runnable {
 		return c, nil
 	}
+	toSign := gate.Request{Bundle: r.Bundle, Inputs: r.Inputs, Deployment: h.Deployment.Digest()}
+	if toSign.Background, err = admission.Background(ctx, h, r.Bundle); err != nil {
+		return nil, err
+	}
+	c.Briefing = new(toSign.Briefing())
 	sys, err := h.OpenSystems(ctx, w, systems.ToAct)
 	if err != nil {
 		return nil, err

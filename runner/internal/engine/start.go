@@ -128,6 +128,9 @@ func createRun(ctx context.Context, s *Session, a *admission.Admission, how laun
 			return err
 		}
 	}
+	if err := admission.PutOutline(h, d.with.Blobs); err != nil {
+		return err
+	}
 	if err := s.auditor.begin(ctx, d); err != nil {
 		return err
 	}
@@ -135,6 +138,7 @@ func createRun(ctx context.Context, s *Session, a *admission.Admission, how laun
 	if err != nil {
 		return err
 	}
+	a.MarkUnshown(warnings)
 	d.Opening.Warnings = append(d.Opening.Warnings, warnings...)
 	release, err := h.Store.Hold(ctx, s.run)
 	if err != nil {
