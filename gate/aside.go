@@ -121,7 +121,8 @@ func (w *Workflow) checkAside(in Inputs) error {
 	}
 	if len(in.Items) == 0 {
 		first := in.SetAside[0]
-		return fmt.Errorf("every item is set aside, so there is nothing to run; correct the worklist, beginning with %s: %s", first.Name(), first.Reason)
+		return fmt.Errorf("every item is set aside, so there is nothing to run; correct the worklist, beginning with %s: %s",
+			first.Name(), first.Reason)
 	}
 	running := make(map[string]bool, len(in.Items))
 	for _, item := range in.Items {

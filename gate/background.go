@@ -75,7 +75,8 @@ func (s *Shown) HadWarning(warning string) bool {
 func (r Request) AllWarnings() []string {
 	own := r.Bundle.workflow.Warnings(r.Inputs)
 	if r.Background == nil {
-		own = append(own, "this request does not say which systems the run writes to, nor what is waived there, and the signature covers both; "+
+		own = append(own, "this request does not say which systems the run writes to, nor what is waived there, "+
+			"and the signature covers both; "+
 			"ask for one made by a current countersign request")
 	}
 	return append(append([]string{}, own...), without(r.Warnings, own)...)

@@ -29,7 +29,8 @@ func (r Request) Briefing() Briefing {
 		b.Targets, b.Watched = append(b.Targets, o.targetWords(w)...), append(b.Watched, o.watchedWords()...)
 		b.Waivers, b.Policy = append(b.Waivers, o.allWaiverWords()...), append(b.Policy, o.policyWords(w)...)
 		if last := r.Background.Last; last != nil {
-			b.Since = fmt.Sprintf("run %s, which %s signed for on %s", last.Run, last.Approver, last.Approved.UTC().Format("2006-01-02 at 15:04 MST"))
+			b.Since = fmt.Sprintf("run %s, which %s signed for on %s",
+				last.Run, last.Approver, last.Approved.UTC().Format("2006-01-02 at 15:04 MST"))
 			b.Changes = append(b.Changes, r.changesSince(last)...)
 		}
 	}
@@ -108,7 +109,8 @@ func (o Outline) allWaiverWords() (words []string) {
 		}
 		for _, s := range o.within("oracles", name, "rest", "collections") {
 			if len(s.Path) == 2 && s.Path[1] == "generated" {
-				words = append(words, fmt.Sprintf("In a new record of %s.%s, the system may put any value in %s.", name, s.Path[0], listed(s.Values)))
+				words = append(words, fmt.Sprintf("In a new record of %s.%s, the system may put any value in %s.",
+					name, s.Path[0], listed(s.Values)))
 			}
 		}
 	}
@@ -124,7 +126,8 @@ func (o Outline) waiverWords(oracle, kind string, values []string) string {
 	case "schemas":
 		return fmt.Sprintf("In %s, only these schemas are watched: %s. A change in any other goes unnoticed.", oracle, what)
 	case "ignore":
-		return fmt.Sprintf("In %s, these are not watched: %s. An undeclared change there goes unnoticed, even if this run causes it.", oracle, what)
+		return fmt.Sprintf("In %s, these are not watched: %s. "+
+			"An undeclared change there goes unnoticed, even if this run causes it.", oracle, what)
 	case "shared":
 		return fmt.Sprintf("In %s, other people may change %s, even in records that this run reads or writes. "+
 			"Such a change is listed, and does not stop the run.", oracle, what)
@@ -153,14 +156,16 @@ func (w *Workflow) waiverWords() (words []string) {
 		case "skip":
 			words = append(words, fmt.Sprintf("The step %s counts as done, and is not sent, if its records are already there.", s.Name()))
 		case "share":
-			words = append(words, fmt.Sprintf("The step %s counts as done, and is not sent, if its records are already there, even from another item.", s.Name()))
+			words = append(words, fmt.Sprintf("The step %s counts as done, and is not sent, if its records are already there, "+
+				"even from another item.", s.Name()))
 		}
 	}
 	if w.OnHalt == "next_item" {
 		words = append(words, "If an item halts, the run goes on with the others, and may leave that item partly done.")
 	}
 	if most := w.DoubtLimit(); most > 0 {
-		words = append(words, fmt.Sprintf("If it is not known whether a write was made, the run goes on with unrelated items, for up to %d such writes. "+
+		words = append(words, fmt.Sprintf("If it is not known whether a write was made, the run goes on with unrelated items, "+
+			"for up to %d such writes. "+
 			"Each may have taken effect, and stays in doubt until it shows or an approver decides.", most))
 	}
 	return words

@@ -56,8 +56,10 @@ func TestChangesToADeploymentInWords(t *testing.T) {
 	assert.Equal(t, []string{
 		`New target "bank" (the address https://bank.example).`,
 		`In the target "erp", the address is now https://erp.example.net/api?…. It was https://erp.example/api?….`,
-		"New waiver: In books, these are not watched: vendors.* (* stands for any name). An undeclared change there goes unnoticed, even if this run causes it.",
-		"New waiver: In books, an undeclared change is excused, and does not stop the run, if it fits the rule: true (so every change fits). " +
+		"New waiver: In books, these are not watched: vendors.* (* stands for any name). " +
+			"An undeclared change there goes unnoticed, even if this run causes it.",
+		"New waiver: In books, an undeclared change is excused, and does not stop the run, " +
+			"if it fits the rule: true (so every change fits). " +
 			"A side effect of this run's own writes is excused too, if it fits.",
 		"New waiver: In books, other people may change bills.note, even in records that this run reads or writes. " +
 			"Such a change is listed, and does not stop the run.",

@@ -70,7 +70,8 @@ func (o Outline) partChanges(was Outline, path, then, now []string) (changes []s
 		changes = append(changes, fmt.Sprintf("The %s %q is gone%s.", noun, name, was.summary(path, name)))
 	}
 	if !slices.Equal(without(now, without(now, then)), without(then, without(then, now))) {
-		changes = append(changes, fmt.Sprintf("The %ss come in another order: %s. It was %s.", noun, strings.Join(now, ", "), strings.Join(then, ", ")))
+		changes = append(changes, fmt.Sprintf("The %ss come in another order: %s. It was %s.",
+			noun, strings.Join(now, ", "), strings.Join(then, ", ")))
 	}
 	return changes
 }

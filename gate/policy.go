@@ -51,7 +51,8 @@ func (r Rule) breaches(w *Workflow, in Inputs) (breaches []string) {
 		keys = append(keys, fmt.Sprintf("and %d more", len(items)-most))
 	}
 	if len(keys) > 0 {
-		fail("(%s) does not hold for %s; take them out of the worklist, have the rule changed, or have the rest signed and run with --set-aside",
+		fail("(%s) does not hold for %s; take them out of the worklist, have the rule changed, "+
+			"or have the rest signed and run with --set-aside",
 			r.Item, strings.Join(keys, ", "))
 	}
 	return breaches

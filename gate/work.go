@@ -130,7 +130,8 @@ func (w *Workflow) Warnings(in Inputs) (warnings []string) {
 			"by same_work, an item that revision %s verified counts as done for revision %s, whose steps differ", pair.Was, pair.Now))
 	}
 	if len(w.After) > 0 && len(in.SetAside) > 0 {
-		warnings = append(warnings, "the after steps will go ahead without what is set aside; the run that does those items later does the after steps again, for them")
+		warnings = append(warnings, "the after steps will go ahead without what is set aside; "+
+			"the run that does those items later does the after steps again, for them")
 	}
 	if len(w.After) > 0 && w.OnHalt == "next_item" && w.AfterHalt == "" {
 		warnings = append(warnings, "the after steps will go ahead without any item that halts, and not run again for it; "+

@@ -1,6 +1,9 @@
 package runner_test
 
 import (
+	"context"
+	"log/slog"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/gate"
+	"github.com/countersign/countersign/internal/agefile"
+	"github.com/countersign/countersign/internal/pgtest"
 	"github.com/countersign/countersign/runner"
 	"github.com/countersign/countersign/runner/worklist"
 )
@@ -138,4 +143,45 @@ func TestARunThatSetsAsideResumesWithoutThoseItemsAndHidesTheirValues(t *testing
 	w.put("out/result.json", strings.Replace(w.read("out/result.json"), `"key": "T4"`, `"key": "T9"`, 1))
 	_, err := runner.Verify(w.path("out"), w.keys())
 	assert.ErrorContains(t, err, "what it lists as set aside differs")
+}
+
+func TestWorkersLeaveAsideWhatWasSignedSoAndEncryptionCoversIt(t *testing.T) {
+	w, server := newAsideWorld(t), pgtest.Start(t)
+	_, err := agefile.GenerateIdentity(w.path("runner.age"), w.path("runner.age.pub"))
+	require.NoError(t, err)
+	w.edit("deployment.yaml", "state/store.db", `"`+server.URL(server.NewDatabase(t))+`"`+"\nencryption: {identity: runner.age}")
+	r := w.runner()
+	submitted, err := r.Submit(t.Context(), w.signedSettingAside("n,amount\nc,to be confirmed\na,1\nd,987.65\ne,5\n"))
+	require.NoError(t, err)
+	assert.Len(t, submitted.SetAside, 2)
+
+	ctx, stop := context.WithCancel(t.Context())
+	deployment := w.deployment()
+	options := runner.WorkerOptions{Getenv: func(string) string { return bankToken }, Log: slog.New(slog.DiscardHandler)}
+	worked := make(chan error, 1)
+	go func() {
+		defer stop()
+		worked <- runner.Work(ctx, deployment, options)
+	}()
+	assert.NoError(t, r.Watch(ctx, submitted.Run, func(runner.Status) bool { return true }))
+	stop()
+	require.NoError(t, <-worked)
+	w.expect(w.must(r.Result(t.Context(), submitted.Run)), partial, verified, verified)
+	assert.Equal(t, "2", w.query(`SELECT count(*) FROM log`))
+	w.absent("out", "to be confirmed", "987.65")
+}
+
+// The sample is a request with a background and three items set aside, and its run. Never regenerate it.
+func TestARunThatSetItemsAsideStillVerifies(t *testing.T) {
+	const sample = "testdata/aside/"
+	stored, err := runner.Verify(sample+"run", runner.Keys{Runner: must(gate.LoadPublicKey(sample + "runner.pub"))})
+	require.NoError(t, err)
+	assert.Equal(t, partial, stored.Outcome)
+	assert.Len(t, stored.SetAside, 3)
+
+	request, auth := must(gate.OpenRequest(must(os.ReadFile(sample+"request.json")))), must(os.ReadFile(sample+"run/authorization.json"))
+	signed := must(gate.OpenAuthorization(auth))
+	assert.Equal(t, signed.Inputs, request.Inputs.Digest())
+	assert.True(t, signed.Shown.HadOutline(request.Background.Deployment))
+	assert.True(t, signed.Shown.HadLast(request.Background.Last))
 }

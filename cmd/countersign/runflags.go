@@ -64,7 +64,8 @@ func (j *runFlags) addFlags(command *cobra.Command, itemsRequired bool) {
 }
 
 func (j *runFlags) addAsideFlag(command *cobra.Command) {
-	command.Flags().BoolVar(&j.setAside, "set-aside", false, "list unreadable rows, items over a policy rule and changed repeats, and go on with the rest")
+	command.Flags().BoolVar(&j.setAside, "set-aside", false,
+		"list unreadable rows, items over a policy rule and changed repeats, and go on with the rest")
 }
 
 func (j *runFlags) addAdmissionFlags(command *cobra.Command) {
@@ -110,7 +111,8 @@ func (j *runFlags) readWorklist(spec gate.Items) (list worklist.Worklist, err er
 		list, err = worklist.LoadSettingAside(j.items, spec)
 	} else if list, err = worklist.Load(j.items, spec); err != nil {
 		if rest, _ := worklist.LoadSettingAside(j.items, spec); len(rest.Items) > 0 {
-			err = fmt.Errorf("%w\nto do the other %s meanwhile, give --set-aside, both when signing and when running", err, count(len(rest.Items), "item"))
+			err = fmt.Errorf("%w\nto do the other %s meanwhile, give --set-aside, both when signing and when running",
+				err, count(len(rest.Items), "item"))
 		}
 	}
 	if err == nil && len(list.Items)+len(list.SetAside) == 0 {

@@ -76,7 +76,8 @@ func lastAuthorized(ctx context.Context, h *site.Site, b *gate.Bundle, wanted fu
 func (first *beginning) describe(ctx context.Context, h *site.Site, b *gate.Bundle) (*gate.LastRun, error) {
 	o := first.Opening
 	last := &gate.LastRun{
-		Run: o.Run, Approver: o.Approver.Name, Approved: o.Approved, Bundle: o.Bundle, Deployment: o.Deployment, Count: len(o.Keys) + len(o.Done),
+		Run: o.Run, Approver: o.Approver.Name, Approved: o.Approved, Bundle: o.Bundle, Deployment: o.Deployment,
+		Count: len(o.Keys) + len(o.Done),
 	}
 	outline, err := h.Store.Blob(ctx, o.Run, outlineBlob)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -133,7 +134,8 @@ func checkLast(ctx context.Context, h *site.Site, a *Admission) (untrue string, 
 		if named, err = lastAuthorized(ctx, h, a.Bundle, func(e *journal.Entry) bool { return e.Opening.Run == shown.Run }); err != nil {
 			return "", err
 		} else if named == nil {
-			return fmt.Sprintf("the approver was shown the changes since run %q, which is no authorized run of this workflow", shown.Run), nil
+			return fmt.Sprintf("the approver was shown the changes since run %q, which is no authorized run of this workflow",
+				shown.Run), nil
 		}
 		if last, err := named.describe(ctx, h, a.Bundle); err != nil {
 			return "", err
@@ -147,7 +149,8 @@ func checkLast(ctx context.Context, h *site.Site, a *Admission) (untrue string, 
 		named != nil && latest.had(named.Opening.Bundle, named.Opening.Deployment) {
 		return "", err
 	}
-	return fmt.Sprintf("the approver was not shown what changed since run %s, which had another workflow or deployment", latest.Opening.Run), nil
+	return fmt.Sprintf("the approver was not shown what changed since run %s, which had another workflow or deployment",
+		latest.Opening.Run), nil
 }
 
 // MarkUnshown says of each warning that the approver did not see it, if that is so. The store may
