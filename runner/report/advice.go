@@ -75,7 +75,13 @@ func (r *run) advise() (next []advice) {
 	if r.unseenWrites() > 0 {
 		next = append(next, advice{Text: "Watch the system for the change that was abandoned unseen, before anyone enters that work again."})
 	}
-	return append(next, r.adviseOnOutcome()...)
+	if !r.result.OnlySetAside() || r.state.Opening.Rigor != journal.Governed {
+		next = append(next, r.adviseOnOutcome()...)
+	}
+	if len(r.result.SetAside) > 0 && r.result.Failures == nil {
+		next = append(next, advice{Text: asideAdvice})
+	}
+	return next
 }
 
 func (r *run) adviseOnOutcome() []advice {

@@ -21,7 +21,7 @@ func describeChange(list []journal.Change, i int) string {
 	if c.Schema == nil && c.Op() == oracle.Update && oracle.Same(c.Before, c.After, nil) {
 		return clip(c.Describe(nil), maxValue) + "a masked value changed"
 	}
-	return clip(plainWords(c.Describe(nil)), maxValue)
+	return clip(plainWords(c.Describe(nil)+c.WhyUnexcused()), maxValue)
 }
 
 // A doubt is a write or a change that nothing has settled.

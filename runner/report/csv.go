@@ -5,10 +5,12 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner/internal/journal"
 )
 
@@ -39,25 +41,35 @@ func writeCSV(w io.Writer, s source) error {
 	}
 	write(append(header, "evidence", "steps", "notes", "run_outcome", "run_notes")...)
 	outcome, runNotes := string(r.result.Outcome), strings.Join(r.runNotes(), " ")
+	values := func(row gate.Row, locked bool) (cells []string) {
+		for _, name := range fields {
+			if locked {
+				cells = append(cells, encrypted)
+			} else {
+				cells = append(cells, spell(row[name]))
+			}
+		}
+		return cells
+	}
+	notRun := func(key, why string, decided bool, fields []string) {
+		cells := []string{r.result.Run, key, string(journal.NotStarted), why, strconv.FormatBool(decided), "0", "0"}
+		write(slices.Concat(cells, fields, []string{"", "", "", outcome, runNotes})...)
+	}
 	for _, it := range r.items() {
 		cells := []string{
 			r.result.Run, it.Key, string(it.Outcome), it.Why, strconv.FormatBool(it.Decided), strconv.Itoa(len(it.Writes)), strconv.Itoa(it.Confirmed),
 		}
-		for _, name := range fields {
-			if r.locked && it.Number != journal.After {
-				cells = append(cells, encrypted)
-			} else {
-				cells = append(cells, spell(it.row[name]))
-			}
-		}
+		cells = append(cells, values(it.row, r.locked && it.Number != journal.After)...)
 		cells = append(cells, strings.TrimPrefix(evidence[it.Number], " | "), r.paths.words(it.Number), strings.Join(it.Notes, " "))
 		write(append(cells, outcome, runNotes)...)
+	}
+	for _, a := range r.asides() {
+		notRun(a.Key, a.why(), false, values(a.Item, r.locked))
 	}
 	// An item that was left out has a row only if it is asked for, so that the rows add up to the run's own work.
 	for _, done := range r.skipped() {
 		if r.only != "" {
-			cells := []string{r.result.Run, done.Key, string(journal.NotStarted), skipWords(done), strconv.FormatBool(done.Decided), "0", "0"}
-			write(append(append(cells, make([]string, len(fields)+3)...), outcome, runNotes)...)
+			notRun(done.Key, skipWords(done), done.Decided, values(nil, false))
 		}
 	}
 	out.Flush()

@@ -66,8 +66,8 @@ func TestCSVAndJUnitAgreeWithTheResult(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			b := e.run(t)
 			result, rows, suites := b.state.Result(), csvRows(t, b.report(report.CSV)), junit(t, b.report(report.JUnit))
-			require.Len(t, rows, len(result.Items))
-			require.Len(t, suites.Cases, 1+len(result.Items)+len(result.Skipped))
+			require.Len(t, rows, len(result.Items)+len(result.SetAside))
+			require.Len(t, suites.Cases, 1+len(result.Items)+len(result.Skipped)+len(result.SetAside))
 			assert.Equal(t, len(suites.Cases), suites.Tests)
 			assert.Equal(t, e.outcome == journal.Verified, suites.Failures == 0, "only VERIFIED passes")
 			for i, item := range result.Items {
@@ -136,6 +136,7 @@ func awkward(t *testing.T, text string) *builder {
 	o.Run, o.Workflow, o.Description, o.Keys[0], o.Fields[1], o.Sealer.Name = text, text, text, text, text, text
 	o.Warnings, o.Masked, o.Done = []string{text}, []string{text}, []journal.Done{{Key: text, Run: text}}
 	o.Watched, o.Waivers = []journal.Watched{{Surface: text}}, []journal.Waiver{{Kind: "foreign", On: text, What: text}}
+	o.SetAside = []gate.Aside{{Key: text, Place: text, Reason: text}}
 	o.Drivers = []journal.Driver{{Oracle: text, Kind: text}, {Target: text, Kind: text}}
 	b.inputs.Params = gate.Row{text: {Type: gate.Text, Text: text}}
 	for _, name := range []string{"order_id", "customer", text} {

@@ -82,7 +82,7 @@ func (p page) Home() string { return p.book.linkTo(1) }
 
 // Searchable reports whether there are too many items to find one by eye.
 func (p page) Searchable() bool {
-	return len(p.book.cards)+len(p.book.rest) > fewItems || len(p.Skipped) > fewItems && p.Only == ""
+	return p.Only == "" && len(p.book.cards)+len(p.book.rest)+len(p.Skipped)+len(p.SetAside) > fewItems
 }
 
 // A linkedIncidents is some incidents, and the page that gives their links.

@@ -92,6 +92,9 @@ func writeJUnit(w io.Writer, s source) error {
 	for _, it := range r.items() {
 		items.add(it.Key, it.Outcome, it.Why, it.Decided, it.Notes...)
 	}
+	for _, a := range r.asides() {
+		items.add(a.Name(), journal.NotStarted, a.why(), false)
+	}
 	for _, done := range r.skipped() {
 		items.add(done.Key, journal.NotStarted, skipWords(done), done.Decided)
 	}

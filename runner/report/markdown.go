@@ -16,7 +16,7 @@ var markdownSource string
 var markdownTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("summary").Funcs(template.FuncMap{
 		"md": markdownText, "code": markdownCode, "figure": figure, "plain": plainWords, "first": firstRows[string],
-		"firstSuspects": firstRows[suspectItem], "minus": func(a, b int) int { return a - b },
+		"firstAsides": firstRows[aside], "firstSuspects": firstRows[suspectItem], "minus": func(a, b int) int { return a - b },
 	}).Parse(markdownSource))
 })
 

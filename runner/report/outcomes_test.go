@@ -34,6 +34,7 @@ func endingNamed(name string) ending {
 
 func strayChange(b *builder) int {
 	change := journal.Change{Surface: "db.orders", Key: []string{"id"}, Before: recordOf("id", "Z-9", "total", "5.00"), After: recordOf("id", "Z-9", "total", "7.77")}
+	change.Unexcused = "the column is protected"
 	return b.add(journal.Entry{Kind: journal.Audited, Audit: &journal.Audit{Unexplained: 1}, Reason: "db.orders changed"},
 		&journal.Values{Unexplained: []journal.Change{change}})
 }
@@ -83,7 +84,7 @@ func endings() []ending {
 		ends("unexplained", journal.ReconciliationRequired, func(b *builder) {
 			strayChange(b.open().finish(1, 1))
 			b.close()
-		}, []string{"cannot explain", "D7.1", "Z-9", "7.77"}),
+		}, []string{"cannot explain", "D7.1", "Z-9", "7.77", "(the column is protected)"}),
 		ends("decided", journal.Verified, func(b *builder) {
 			seq := strayChange(b.open().finish(1, 1))
 			b.close().decide(gate.Accept, fmt.Sprintf("D%d.1", seq), "a price correction").join(journal.Resume).finish(2, 3).close()
@@ -139,6 +140,14 @@ func endings() []ending {
 			"Settings changed by 1 signed amendment", "a noisy table", "db ignores logs too.", "Dana Okafor (key ", "In force from",
 			"“logs” are ignored. (Added by an amendment.)", "are ignored. (Withdrawn by an amendment.)",
 		}),
+		ends("aside", journal.PartiallyCompleted, func(b *builder) {
+			b.opening.SetAside = []gate.Aside{
+				{Key: "B-9", Kind: gate.AsidePolicy, Reason: "it is over the cap"}, {Place: "row 4", Kind: gate.AsideUnreadable, Reason: "its amount cannot be read"},
+			}
+			b.inputs.SetAside = slices.Clone(b.opening.SetAside)
+			b.inputs.SetAside[0].Item = gate.Row{"amount": {Type: gate.Decimal, Text: "9000.00"}}
+			b.open().finish(1, 3).close()
+		}, []string{"3 of 5 items verified, and 2 set aside", "B-9", "it is over the cap", "row 4", "10,212.40", "--skip-done"}),
 		ends("demo", journal.CompletedUnverified, func(b *builder) {
 			b.opening.Rigor, b.opening.Profile, b.opening.Approver, b.opening.Watched = journal.Trusting, gate.Demo, nil, nil
 			b.open()

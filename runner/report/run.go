@@ -131,6 +131,9 @@ func (r *run) checkKey() error {
 	for _, done := range r.result.Skipped {
 		keys = append(keys, done.Key)
 	}
+	for _, a := range r.result.SetAside {
+		keys = append(keys, a.Key)
+	}
 	if r.only == "" || slices.Contains(keys, r.only) {
 		return nil
 	}

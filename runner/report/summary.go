@@ -30,6 +30,7 @@ type summary struct {
 	AllDecimals     bool
 	Decisions       []decision
 	Amendments      []amendment
+	SetAside        []aside
 	Skipped         []journal.Done
 	Screen          screenTally
 	Limits          limits
@@ -44,7 +45,7 @@ func (r *run) summary(items []item) summary {
 		Opening: o, Result: r.result, Only: r.only, Began: utc(r.state.Began), Profile: profileWords(o.Profile), Verdict: r.verdict(),
 		Doubts: r.doubts(), DoubtCount: r.result.Doubts, Incidents: r.incidents, Excused: r.excused, Skipped: r.skipped(),
 		History: r.history, Params: pairsOf(nil, r.inputs.Params), Decisions: r.decisions, AllDecimals: o.Money == nil || !o.Money.Declared,
-		Amendments: r.amendments, Screen: r.screen, Limits: r.limits(), Locked: r.locked, Refused: len(r.result.Failures) > 0,
+		SetAside: r.asides(), Amendments: r.amendments, Screen: r.screen, Limits: r.limits(), Locked: r.locked, Refused: len(r.result.Failures) > 0,
 	}
 	if r.only == "" {
 		s.Totals, s.Written = r.totals(), r.written.totals(r.fewestPlaces())
@@ -93,6 +94,9 @@ func (r *run) fewestPlaces() (places int32) {
 func (s *summary) narrow(items []item) {
 	if len(items) == 0 {
 		s.OnlyOutcome, s.Doubts, s.DoubtCount, s.Incidents = "Left out as already done", nil, 0, nil
+		if len(s.SetAside) > 0 {
+			s.OnlyOutcome = "Set aside"
+		}
 		return
 	}
 	number := items[0].Number
@@ -108,6 +112,6 @@ func (s *summary) narrow(items []item) {
 // Marks are the verdict's remarks whose sections the report has.
 func (s summary) Marks() []remark {
 	return slices.DeleteFunc(slices.Clone(s.Verdict.Marks), func(m remark) bool {
-		return m.Section == "incidents" || m.Section == "skipped" && len(s.Skipped) == 0
+		return m.Section == "incidents" || m.Section == "skipped" && len(s.Skipped) == 0 || m.Section == "aside" && len(s.SetAside) == 0
 	})
 }

@@ -175,7 +175,11 @@ func (t tally) line(label, tone string, all []amount) totalLine {
 func (r *run) totals() (all totals) {
 	// A part is those of a group that its label alone would misdescribe.
 	var byGroup, parts [groups]tally
-	var in tally
+	var in, setAside tally
+	for _, a := range r.asides() {
+		in.add(r.amountsOf(a.Item))
+		setAside.add(r.amountsOf(a.Item))
+	}
 	partLabels := [groups]string{halted: "of which partly done", inDoubt: "of which done, but awaiting a clean audit"}
 	for i, result := range r.result.Items {
 		g, amounts := groupOf(result.Outcome), r.amountsOf(r.row(i+1))
@@ -203,6 +207,9 @@ func (r *run) totals() (all totals) {
 			part.Part = true
 			all.Lines = append(all.Lines, part)
 		}
+	}
+	if setAside.count > 0 {
+		all.Lines = append(all.Lines, setAside.line("Set aside", "warn", columns))
 	}
 	all.In = in.line("Items in", "", columns)
 	paths := r.pathTotals(columns)

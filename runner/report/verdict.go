@@ -82,6 +82,9 @@ func (r *run) verdict() verdict {
 	default:
 		v.Headline, v.Meaning = r.doubtWords()
 	}
+	if r.result.OnlySetAside() {
+		v.Headline, v.Meaning = r.asideWords()
+	}
 	if len(r.troubles.strays)+len(r.troubles.writes) > 0 {
 		v.Meaning = strings.Replace(v.Meaning, untouched, "No write of this run counts as made, but see what went wrong.", 1)
 	}
@@ -211,6 +214,7 @@ func (r *run) remarks() (marks []remark) {
 	if o.Rigor == journal.Trusting {
 		add(1, "limits", "Demo run: nothing checked")
 	}
+	add(len(o.SetAside), "aside", count(len(o.SetAside), "item")+" set aside")
 	add(resumed, "who", "Resumed "+plural(resumed, "once", count(resumed, "time")))
 	for _, words := range r.excusedRemarks() {
 		add(1, "foreign", words)

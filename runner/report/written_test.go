@@ -184,6 +184,18 @@ func TestEveryCaveatOfTheResultIsInEveryFormat(t *testing.T) {
 	assert.Contains(t, junit(t, corrected.report(report.JUnit)).Cases[2].Inner, "125.00")
 }
 
+func TestWhatWasSetAsideIsListedAsNotDone(t *testing.T) {
+	b := endingNamed("aside").run(t)
+	row := csvRows(t, b.report(report.CSV))[3]
+	assert.Equal(t, "B-9 NOT_STARTED set aside: it is over the cap 9000.00", row["key"]+" "+row["outcome"]+" "+row["reason"]+" "+row["item.amount"])
+	assert.Contains(t, junit(t, b.report(report.JUnit)).Cases[5].Inner, `<skipped message="set aside (row 4): its amount cannot be read"`)
+	assert.NotContains(t, b.text(report.HTML), "countersign resume")
+	var out strings.Builder
+	require.NoError(t, report.WriteItem(&out, report.HTML, b.folder, "B-9"))
+	assert.Contains(t, out.String(), "<title>B-9: Set aside")
+	assert.NotContains(t, out.String(), "its amount cannot be read")
+}
+
 func TestAReportOnOneItem(t *testing.T) {
 	b := endingNamed("shared").run(t)
 	of := func(format report.Format, key string) string {
