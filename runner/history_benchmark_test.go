@@ -48,7 +48,8 @@ func BenchmarkHistoryOfOneItem(b *testing.B) {
 
 // storeRun journals a verified run with one write an item, which skips the items of run 0.
 func storeRun(b *testing.B, s store.Store, number, items int) {
-	o := &journal.Opening{Format: journal.Format, Run: fmt.Sprint("run-", number), Rigor: journal.Governed, Fields: []string{"invoice", "amount"}}
+	o := &journal.Opening{Format: journal.Format, Run: fmt.Sprint("run-", number), Rigor: journal.Governed}
+	o.Fields = []string{"invoice", "amount"}
 	inputs := &gate.Inputs{}
 	for i := range items {
 		key := fmt.Sprintf("INV-%d-%d", number, i)

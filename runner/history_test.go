@@ -63,7 +63,8 @@ func TestHistoryOfAnItemAndOfAPeriod(t *testing.T) {
 	assert.Equal(t, []string{"T1 held VERIFIED", "T1 refused REJECTED_POLICY"}, toldBy(w.history(runner.HistoryQuery{Item: "T1"})))
 	assert.Empty(t, w.history(runner.HistoryQuery{Item: "T"}).Events)
 	assert.Equal(t, []string{"T1 held VERIFIED", "T2 held VERIFIED"}, toldBy(w.history(runner.HistoryQuery{Until: stopped})))
-	assert.Equal(t, []string{"T2 skipped", "t-02 held VERIFIED", "(after) held VERIFIED"}, toldBy(w.history(runner.HistoryQuery{Since: resumed})))
+	assert.Equal(t, []string{"T2 skipped", "t-02 held VERIFIED", "(after) held VERIFIED"},
+		toldBy(w.history(runner.HistoryQuery{Since: resumed})))
 	assert.Equal(t, []string{
 		"T1 refused REJECTED_POLICY", "T2 refused REJECTED_POLICY", "T3 refused REJECTED_POLICY",
 		"T2 decided resend", "T2 held VERIFIED", "T3 held VERIFIED", "(after) held VERIFIED",

@@ -184,7 +184,9 @@ func TestRunsFromBeforeTheLedgerAreEnteredAndMarked(t *testing.T) {
 	w := &world{T: t, dir: t.TempDir()}
 	require.NoError(t, os.CopyFS(w.dir, os.DirFS("testdata/v1")))
 	events := w.exportLedger("ledger")
-	assert.Equal(t, []string{"admitted (migrated)", "ended (migrated)", "decided (migrated)", "resumed (migrated)", "ended (migrated)"}, events)
+	assert.Equal(t, []string{
+		"admitted (migrated)", "ended (migrated)", "decided (migrated)", "resumed (migrated)", "ended (migrated)",
+	}, events)
 	v, err := w.inLedger("run", "ledger")
 	require.NoError(t, err)
 	assert.True(t, v.Ledger.Migrated)

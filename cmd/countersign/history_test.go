@@ -32,7 +32,9 @@ const markupKey = `<img src=x onerror="document.title='run'">`
 
 func sampleHistory() *runner.History {
 	const run = "20260302-091500-kdi2wg"
-	fields := []runtype.HistoryField{{Name: "invoice", Value: "INV-2026-001042"}, {Name: "vendor", Value: "Müller & Söhne"}, {Name: "amount", Value: "1200000.50"}}
+	fields := []runtype.HistoryField{
+		{Name: "invoice", Value: "INV-2026-001042"}, {Name: "vendor", Value: "Müller & Söhne"}, {Name: "amount", Value: "1200000.50"},
+	}
 	writes := []runtype.HistoryWrite{{Step: "book", Verdict: "confirmed"}, {Step: "pay", Verdict: "unknown"}}
 	h := &runner.History{Runs: []string{run}, Similar: []string{"inv 2026/1042"}, Events: []runtype.HistoryEvent{
 		{Event: "set_aside", Reason: `it breaks the rule "cap"`, Fields: fields},

@@ -81,7 +81,8 @@ func Sign[P any](key ed25519.PrivateKey, kind string, subjects []Subject, predic
 	if err != nil {
 		return nil, err
 	}
-	payload, err := json.Marshal(Statement[json.RawMessage]{Type: statementType, Subjects: subjects, Kind: kindPrefix + kind, Predicate: fields})
+	statement := Statement[json.RawMessage]{Type: statementType, Subjects: subjects, Kind: kindPrefix + kind, Predicate: fields}
+	payload, err := json.Marshal(statement)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +101,9 @@ func withSigner(predicate any, signer ed25519.PublicKey) (json.RawMessage, error
 	return fmt.Appendf(data, `"signing_key":%q}`, spellKey(signer)), nil
 }
 
-func spellKey(key ed25519.PublicKey) string { return keyPrefix + base64.StdEncoding.EncodeToString(key) }
+func spellKey(key ed25519.PublicKey) string {
+	return keyPrefix + base64.StdEncoding.EncodeToString(key)
+}
 
 // signerOf returns the key that an envelope says it was signed by, and the key id that it must then have.
 func signerOf(payload []byte, keyID string) (signer ed25519.PublicKey, wantKeyID string, err error) {

@@ -107,7 +107,9 @@ func (r *reading) take(e *journal.Entry) {
 	}
 }
 
-func (r *reading) heldEvent(number int, state *journal.State, result *journal.Result, summary runtype.Summary) (runtype.HistoryEvent, error) {
+func (r *reading) heldEvent(
+	number int, state *journal.State, result *journal.Result, summary runtype.Summary,
+) (runtype.HistoryEvent, error) {
 	var e runtype.HistoryEvent
 	item := result.After
 	if number == journal.After {
@@ -175,8 +177,9 @@ func (r *reading) itemsOf(e *journal.Entry, state *journal.State) []int {
 		numbers[m.Item] = true
 	}
 	byDoubt := e.Decision.Ruling == gate.Resend || e.Decision.Ruling == gate.Accept
+	isSubject := func(w *journal.Write) bool { return subjects[w.ID()] }
 	for _, item := range state.Work() {
-		if byDoubt && slices.ContainsFunc(item.Writes, func(w *journal.Write) bool { return subjects[w.ID()] }) || !byDoubt && subjects[item.Key] {
+		if byDoubt && slices.ContainsFunc(item.Writes, isSubject) || !byDoubt && subjects[item.Key] {
 			numbers[item.Number] = true
 		}
 	}
