@@ -123,3 +123,33 @@ func TestHistoryKeepsValuesPrivate(t *testing.T) {
 		})
 	}
 }
+
+func TestHistoryHasWhatWasSetAsideAndAmended(t *testing.T) {
+	skipIfShort(t)
+	w := newWorld(t)
+	w.extend("deployment.yaml", "policy: [{name: cap, item: item.amount <= 100}]\n")
+	w.on("book T2", answer(http.StatusConflict))
+	r := w.runIn(t.Context(), w.signedSettingAside(bankItems+"T4,009,Zed,900\nT5,009,Zed,TBC\n"))
+	w.edit("deployment.yaml", "deadline: 40ms", "deadline: 50ms")
+	proposal, err := w.runner().ProposeAmendment(t.Context(), r.Run, nil)
+	require.NoError(t, err)
+	signed, err := gate.SignAmendment(proposal.Amendment("the bank is slow", time.Now()), w.controller)
+	require.NoError(t, err)
+	_, err = w.runner().Amend(t.Context(), r.Run, signed, nil)
+	require.NoError(t, err)
+
+	over := w.history(runner.HistoryQuery{Item: "T4"})
+	require.Equal(t, []string{"T4 set_aside"}, toldBy(over))
+	assert.Contains(t, over.Events[0].Reason, `the rule "cap"`)
+	assert.Equal(t, "900.00", over.Events[0].Fields[3].Value)
+	assert.Contains(t, w.history(runner.HistoryQuery{Item: "T5"}).Events[0].Reason, "row 6")
+	held := w.history(runner.HistoryQuery{Item: "T2"})
+	require.Equal(t, []string{"T2 held HALTED_BEFORE_EFFECT", "amended"}, toldBy(held))
+	assert.Contains(t, held.Events[1].Reason, "the bank is slow")
+
+	assert.Contains(t, w.exportLedger("ledger"), "amended")
+	require.NoError(t, w.runner().Export(t.Context(), r.Run, w.path("out")))
+	_, err = w.inLedger("out", "ledger")
+	assert.NoError(t, err)
+	assert.NotContains(t, w.read("out/journal.jsonl"), w.dir)
+}

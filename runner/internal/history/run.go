@@ -42,7 +42,8 @@ func (s *search) addRun(ctx context.Context, id string, line []byte) error {
 			held = append(held, i+1)
 		}
 	}
-	if held != nil || first.Kind == journal.Refused && (s.Item == "" || r.skipsAny()) {
+	hasAside := slices.ContainsFunc(o.SetAside, func(a gate.Aside) bool { return r.matches(a.Key) })
+	if held != nil || hasAside || first.Kind == journal.Refused && (s.Item == "" || r.skipsAny()) {
 		if err := r.readWhole(ctx, line); err != nil {
 			return fmt.Errorf("run %s: %w", id, err)
 		}
@@ -117,7 +118,7 @@ func (r *run) addLeftOut(held []int) {
 		for _, number := range held {
 			add(r.itemEvent("refused", number))
 		}
-		if r.Item == "" && len(o.Keys)+len(o.Done) == 0 {
+		if r.Item == "" && len(o.Keys)+len(o.Done)+len(o.SetAside) == 0 {
 			add(r.event("refused", ""))
 		}
 	}
@@ -127,6 +128,20 @@ func (r *run) addLeftOut(held []int) {
 			e.DoneIn, e.Decided, e.Reason = done.Run, done.Decided, "run "+done.Run+" had verified it"
 			add(e)
 		}
+	}
+	for i, aside := range o.SetAside {
+		if !r.matches(aside.Key) {
+			continue
+		}
+		e := r.event("set_aside", aside.Key)
+		if r.laterMasks != nil {
+			aside.Reason = string(aside.Kind) // the words may quote values
+		}
+		e.Reason = strings.TrimPrefix(aside.Place+": "+aside.Reason, ": ")
+		if e.Encrypted = r.inputs == nil || i >= len(r.inputs.SetAside); !e.Encrypted {
+			e.Fields = r.fields(r.inputs.SetAside[i].Item)
+		}
+		add(e)
 	}
 }
 
