@@ -21,7 +21,8 @@ func (r *Runner) Learn(ctx context.Context, w *gate.Workflow, inputs gate.Inputs
 // proposes waivers for what other people and programs change. With a workflow, which
 // may be nil, it proposes none for what that relies on. Ready, if not nil, is called
 // once the watch has begun. If ctx ends after that, the watch is only shorter.
-func (r *Runner) LearnWaivers(ctx context.Context, w *gate.Workflow, while time.Duration, ready func()) (_ *runtype.LearnedWaivers, err error) {
+func (r *Runner) LearnWaivers(ctx context.Context, w *gate.Workflow, while time.Duration, ready func(),
+) (_ *runtype.LearnedWaivers, err error) {
 	defer r.scrub(&err)
 	return authoring.LearnWaivers(ctx, r.site, w, while, ready)
 }

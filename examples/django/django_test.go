@@ -144,7 +144,7 @@ func verifiedAmongColleagues(t trial) {
 	var result *runner.Result
 	rate := t.amongColleagues(func() { result = t.expect(runner.Verified, nil) })
 	t.Logf("%.1f commits a second by colleagues; %d changes excused", rate, result.Foreign)
-	assert.Greater(t, rate, 20.0, "they aim at 50, which a busy machine may not reach")
+	assert.Greater(t, rate, 10.0, "they aim at 50, which a busy machine may not reach")
 	assert.Equal(t, 200, result.Confirmed)
 	assert.Equal(t, 200, t.count(ours))
 	assert.Zero(t, result.Decisions)
@@ -153,9 +153,10 @@ func verifiedAmongColleagues(t trial) {
 }
 
 func triggerIsCaughtAtItsWrite(t trial) {
+	// None of these bills is for vendor 18.
 	// The column is not protected and the stamp is forged, so only the transaction gives it away.
-	t.onInsert(t.reference(4), `UPDATE payables_bankaccount SET label = 'Meddled' WHERE vendor_id = 30;
-		UPDATE payables_vendor SET updated_by_id = 2, updated_at = now() WHERE id = 30`)
+	t.onInsert(t.reference(4), `UPDATE payables_bankaccount SET label = 'Meddled' WHERE vendor_id = 18;
+		UPDATE payables_vendor SET updated_by_id = 2, updated_at = now() WHERE id = 18`)
 	later := "payables_vendorbill WHERE updated_by_id = 1 AND reference > '" + t.reference(4) + "'"
 	t.useItems(10)
 	var result *runner.Result

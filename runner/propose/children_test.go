@@ -15,7 +15,9 @@ func lines(rows ...string) []propose.List {
 	list := propose.List{Expr: "item.lines"}
 	for _, row := range rows {
 		text, amount, _ := strings.Cut(row, "|")
-		list.Rows = append(list.Rows, []propose.Value{{Expr: "text", Kind: oracle.Text, Text: text}, {Expr: "net", Kind: oracle.Decimal, Text: amount}})
+		list.Rows = append(list.Rows, []propose.Value{
+			{Expr: "text", Kind: oracle.Text, Text: text}, {Expr: "net", Kind: oracle.Decimal, Text: amount},
+		})
 	}
 	return []propose.List{list}
 }
@@ -27,7 +29,7 @@ func TestANewParentsKeyIsNeverAConstant(t *testing.T) {
 		"named in one word": {column: "bill_id"},
 		"by value":          {column: "document_id"},
 		"PostgreSQL":        {"doc", "id bigint\nFOREIGN KEY (doc) REFERENCES app_vendorbill(id) DEFERRABLE"},
-		"SQLite":            {"doc", `CREATE TABLE x ("id" integer, "n" decimal(5, 2), "doc" bigint NOT NULL REFERENCES "app_vendorbill" ("id"))`},
+		"SQLite":            {"doc", `CREATE TABLE x ("id" integer, "n" decimal(5, 2), "doc" bigint REFERENCES "app_vendorbill" ("id"))`},
 		"MySQL":             {"doc", "CREATE TABLE x (`doc` int, CONSTRAINT `c` FOREIGN KEY (`doc`) REFERENCES `app_vendorbill` (`id`))"},
 		"misleading name":   {"hold_id", "FOREIGN KEY (hold_id) REFERENCES public.app_vendorbill(id)"},
 	} {

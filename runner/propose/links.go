@@ -86,7 +86,8 @@ func nounOf(column string) (noun string, keyLike bool) {
 const sqlName = "(?:\"[^\"]+\"|`[^`]+`|\\[[^\\]]+\\]|[\\pL\\d_$]+)"
 
 // foreignKeys matches a constraint on one column, and a column that is declared with one.
-var foreignKeys = regexp.MustCompile(`(?i)(?:FOREIGN KEY\s*\(\s*(` + sqlName + `)\s*\)\s*|[(,]\s*(` + sqlName + `)\s(?:[^,()]|\(\d[\d, ]*\))*?)` +
+var foreignKeys = regexp.MustCompile(`(?i)(?:FOREIGN KEY\s*\(\s*(` + sqlName + `)\s*\)\s*|` +
+	`[(,]\s*(` + sqlName + `)\s(?:[^,()]|\(\d[\d, ]*\))*?)` +
 	`\bREFERENCES\s+(` + sqlName + `(?:\.` + sqlName + `)?)\s*(?:\(\s*(` + sqlName + `)\s*\))?`)
 
 // foreignKey looks for a column's foreign key in a surface's definition, which the databases give as SQL.

@@ -83,7 +83,9 @@ func (t *tally) offer(l *runtype.LearnedWaivers, p runtype.ProposedWaiver) {
 
 // ignore takes out only the columns that changed, unless records also come and go.
 func (t *tally) ignore(l *runtype.LearnedWaivers, s *sortOfChange) {
-	p := runtype.ProposedWaiver{Kind: "ignore", Changes: s.count, Evidence: "it changed with no editor's stamp, and is named like housekeeping"}
+	p := runtype.ProposedWaiver{
+		Kind: "ignore", Changes: s.count, Evidence: "it changed with no editor's stamp, and is named like housekeeping",
+	}
 	comesAndGoes := func(o *sortOfChange) bool {
 		return o.surface == s.surface && o.kind != "update" && o.ground == ground{}
 	}

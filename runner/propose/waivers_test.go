@@ -64,7 +64,8 @@ func watching(t *testing.T, waivers string, w *gate.Workflow, statements string)
 	defer o.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	learned, err := propose.Waivers(ctx, deploymentOf(t, "oracles:\n  db:\n"+waivers), w, map[string]oracle.Oracle{"db": o}, time.Hour, func() {
+	d := deploymentOf(t, "oracles:\n  db:\n"+waivers)
+	learned, err := propose.Waivers(ctx, d, w, map[string]oracle.Oracle{"db": o}, time.Hour, func() {
 		_, err := db.Exec(statements)
 		require.NoError(t, err)
 		cancel()
@@ -102,7 +103,8 @@ func TestAWatchProposesTheNarrowestWaivers(t *testing.T) {
 }
 
 func TestAnOldStampIsNoEvidence(t *testing.T) {
-	learned := watching(t, "", new(gate.Workflow), "UPDATE vendors SET name = 'Other' WHERE id = 1; UPDATE accounts SET iban = 'XX' WHERE id = 1")
+	learned := watching(t, "", new(gate.Workflow),
+		"UPDATE vendors SET name = 'Other' WHERE id = 1; UPDATE accounts SET iban = 'XX' WHERE id = 1")
 	assert.Empty(t, learned.Proposals)
 	assert.Len(t, learned.Uncovered, 2)
 }
