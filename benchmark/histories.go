@@ -72,6 +72,9 @@ func (h *Histories) WriteText(w io.Writer) error {
 	fmt.Fprintf(&out, "Histories with a violation: %d/%d, in %.1f s\n", r.Violations, len(r.Histories), r.Seconds)
 	fmt.Fprintf(&out, "Runs %d, refused %d, items skipped %d, dispatches %d, faults %d, deaths %d, resumes %d, decisions %d, rollbacks %d\n",
 		c.Runs, c.Refused, c.Skipped, c.Dispatches, c.Faults, c.Deaths, c.Resumes, c.Decisions, c.Rollbacks)
+	fmt.Fprintf(&out, "Colleagues' edits %d, second runs %d, changes excused %d, halts mended %d, doubts passed %d, "+
+		"items set aside %d, amendments %d, later audits %d\n",
+		c.Edits, c.SecondRuns, c.Excused, c.Mended, c.PastDoubts, c.SetAside, c.Amendments, c.Rechecks)
 	_, err := io.WriteString(w, out.String())
 	return err
 }

@@ -17,7 +17,7 @@ import (
 const afterKey = "(after)"
 
 func (c *company) doubts(ctx context.Context, run *admitted) *runner.Doubts {
-	c.deploy(run.redeployed)
+	c.deploy(run.edition)
 	r, err := c.runner(ctx)
 	var doubts *runner.Doubts
 	if err == nil {
@@ -25,8 +25,57 @@ func (c *company) doubts(ctx context.Context, run *admitted) *runner.Doubts {
 	}
 	if err != nil {
 		c.tell("  error: %v", err)
+		return nil
 	}
+	c.judgeDoubts(run, doubts)
 	return doubts
+}
+
+// amend moves a run to a deployment with other time-outs, or with wider waivers.
+func (c *company) amend(ctx context.Context, run *admitted, widen bool) {
+	to := original
+	switch {
+	case widen:
+		to = widened
+	case run.edition == original:
+		to = edited
+	}
+	before := c.doubts(ctx, run)
+	if before == nil || to == run.edition {
+		return
+	}
+	c.deploy(to)
+	after, err := c.signAndAmend(ctx, run)
+	if err != nil {
+		c.tell("  error: %v", err)
+		return
+	}
+	run.edition = to
+	c.counts.Amendments++
+	ids := func(doubts *runner.Doubts) (ids []string) {
+		for _, d := range doubts.Doubts {
+			ids = append(ids, d.ID)
+		}
+		return ids
+	}
+	c.judge.Amended(ids(before), ids(after))
+	c.judgeDoubts(run, after)
+}
+
+func (c *company) signAndAmend(ctx context.Context, run *admitted) (*runner.Doubts, error) {
+	r, err := c.runner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.ProposeAmendment(ctx, run.id, nil)
+	if err != nil {
+		return nil, err
+	}
+	signed, err := gate.SignAmendment(p.Amendment("agreed", time.Now()), c.lab.approver)
+	if err != nil {
+		return nil, err
+	}
+	return r.Amend(ctx, run.id, signed, nil)
 }
 
 // decide returns the doubts that remain, and whether the runner took the decision.
@@ -47,6 +96,7 @@ func (c *company) decide(ctx context.Context, doubts *runner.Doubts, ruling gate
 		return doubts, false
 	}
 	c.counts.Decisions++
+	c.judge.Ruled(doubts.Run)
 	return left, true
 }
 

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -28,9 +30,9 @@ type company struct {
 	setup setup
 	dir   string
 	site  *fixtures.Site
-	// deployment is the one in use, and edited which of the two that is.
+	// deployment is the one in use, and edition which that is.
 	deployment *gate.Deployment
-	edited     bool
+	edition    edition
 	judge      *judge.Judge
 	// respells is set if some worklist spells a key in another way.
 	respells bool
@@ -48,6 +50,11 @@ type company struct {
 	losing   atomic.Bool
 	requests sync.WaitGroup
 
+	// pace decides what others do at each record, and second is their run, during a command and until it is judged.
+	pace   *rand.Rand
+	second *secondRun
+	mended bool
+
 	// outage is set while a fault may keep the systems from being read.
 	outage  bool
 	lifted  bool
@@ -60,45 +67,49 @@ type company struct {
 
 // admitted is a run that the gate let start.
 type admitted struct {
-	id         string
-	work       judge.Work
-	redeployed bool
-	result     *runner.Result
+	id      string
+	work    judge.Work
+	edition edition
+	result  *runner.Result
 	// abandoned holds the keys for which an approver wants no more done.
 	abandoned map[string]bool
+	// parallel is set once it has worked on several items at a time.
+	parallel bool
+	// overtaken is set if a record that it had yet to look up changed, which no rule excuses.
+	overtaken bool
 }
 
 func (l *lab) found(s setup) (c *company, err error) {
-	c = &company{lab: l, setup: s}
+	c = &company{lab: l, setup: s, pace: rand.New(rand.NewPCG(s.Pace, 0))}
 	if c.dir, err = os.MkdirTemp(l.dir, "history-"); err != nil {
 		return c, err
 	}
-	if err := os.CopyFS(c.dir, os.DirFS(l.treasury(s.Large))); err != nil {
+	if err := os.CopyFS(c.dir, os.DirFS(l.treasury(s))); err != nil {
 		return c, err
 	}
-	if c.site, err = fixtures.Open(c.dir, fixtures.Options{Wrap: c.witness}); err != nil {
+	if c.site, err = fixtures.Open(c.dir, fixtures.Options{Wrap: c.witness, Busy: s.Busy}); err != nil {
 		return c, err
 	}
 	if c.judge, err = judge.Open(filepath.Join(c.dir, "treasury", "treasury.db")); err != nil {
 		return c, err
 	}
-	c.deploy(false)
+	c.deploy(original)
 	return c, c.broken
 }
 
-// deploy puts one of the two deployments in use. A run goes on only under its own.
-func (c *company) deploy(edited bool) {
-	if c.deployment != nil && edited == c.edited {
+// deploy puts one of the deployments in use. A run goes on only under its own.
+func (c *company) deploy(e edition) {
+	if c.deployment != nil && e == c.edition {
 		return
 	}
 	if c.process != nil {
 		c.fail(c.process.Close())
 	}
 	file := filepath.Join(c.dir, "deployment.yaml")
-	c.fail(os.WriteFile(file, []byte(c.lab.deployment(c.setup, c.site, edited)), 0o644))
+	c.fail(os.WriteFile(file, []byte(c.lab.deployment(c.setup, c.site, e)), 0o644))
 	deployment, err := gate.LoadDeployment(file)
 	c.fail(err)
-	c.deployment, c.edited, c.process = cmp.Or(deployment, c.deployment), edited, nil
+	c.deployment, c.edition, c.process = cmp.Or(deployment, c.deployment), e, nil
 }
 
 func (c *company) close() (err error) {
@@ -137,7 +148,7 @@ func (c *company) witness(_ *fixtures.Site, _ fixtures.App, next http.Handler) h
 				Status: answer.Status(), RetryAfter: answer.Header().Get("Retry-After") != "",
 			})
 		}()
-		if c.losing.Load() {
+		if c.losing.Load() && !strings.HasPrefix(named.Ref, fixtures.SecondPrefix) {
 			panic(http.ErrAbortHandler)
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -169,6 +180,7 @@ func (c *company) journaled(e runner.Event) {
 		c.lifted = true
 		c.fail(c.site.Lift("holds"))
 	}
+	c.othersWork()
 	// With its store closed, a process can journal nothing and so send nothing
 	// new: to every other, it is as if killed after this record.
 	if c.records == c.trouble.dieAt {
@@ -192,7 +204,11 @@ func (c *company) under(ctx context.Context, t trouble, do func(*runner.Runner) 
 	}
 	c.fail(c.site.Arm(t.faults))
 	c.trouble, c.records, c.run, c.stopped = t, 0, "", nil
+	c.startSecond(ctx)
 	result, err := do(r)
+	if c.second != nil {
+		c.second.Finish()
+	}
 	c.requests.Wait()
 	c.losing.Store(false)
 	c.trouble, c.outage = trouble{}, c.outage || len(t.faults) > 0

@@ -13,7 +13,8 @@ type generator struct {
 	*rand.Rand
 	setup setup
 	// last is the latest request, which the next one overlaps and faults aim at.
-	last request
+	last   request
+	mended bool
 }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
@@ -30,16 +31,23 @@ func generate(seed uint64) plan {
 	if g.oneIn(4) {
 		g.setup.Listing = choose(g, "linked", "linked", "linked", "odata", "counted", "top")
 	}
+	if !g.setup.pagesUnread() && g.IntN(5) < 2 {
+		g.setup.Busy, g.setup.Idle, g.setup.Pace = true, g.oneIn(3), g.Uint64()
+	}
+	g.setup.MaxDoubts = choose(g, 0, 0, 0, 0, 1, 2)
 	p := plan{setup: g.setup, commands: []command{g.command(start)}}
 	for range 1 + g.IntN(3) {
-		next := choose(g, start, start, start, start, resume, resume, rollBack, resolve, resolve, abandon, release, drain)
+		next := choose(g, start, start, start, start, resume, resume, rollBack, resolve, resolve, abandon, release, drain, amend, widen)
+		if !g.mended && slices.Contains(g.last.bills, billWithoutAccount) && g.oneIn(2) {
+			next, g.mended = mend, true
+		}
 		// Most people clear up one run before they start the next.
 		if next == start && g.oneIn(2) {
 			p.commands = append(p.commands, command{verb: finish})
 		}
 		p.commands = append(p.commands, g.command(next))
 		// A decision sends nothing by itself, so something must follow it.
-		if last := p.commands[len(p.commands)-1].verb; last == resolve || last == abandon {
+		if slices.Contains([]verb{resolve, abandon, amend, widen, mend}, next) {
 			p.commands = append(p.commands, g.command(choose(g, resume, resume, rollBack)))
 		}
 	}
@@ -73,10 +81,19 @@ func (g *generator) request() request {
 			r.bills = slices.Clone(g.last.bills[g.IntN(len(g.last.bills)):])
 		}
 	}
-	for want := min(3, len(r.bills)+1+g.IntN(2)); len(r.bills) < want; {
-		if bill := choose(g, 0, 0, 0, 1, 2, 2, 3, 3, 3, 4, 5, 6); !slices.Contains(r.bills, bill) {
+	likely := []int{0, 0, 0, 1, 2, 2, 3, 3, 3, 4, 5, 6}
+	if g.setup.Busy {
+		likely = append(likely, billWithoutAccount, billWithoutAccount)
+	}
+	for want := min(3, len(r.bills)+1+g.IntN(2)+g.setup.MaxDoubts); len(r.bills) < want; {
+		if bill := choose(g, likely...); !slices.Contains(r.bills, bill) {
 			r.bills = append(r.bills, bill)
 		}
+	}
+	r.setAside = g.oneIn(5)
+	r.amended = r.amended || r.setAside && g.last.bills != nil && g.oneIn(2)
+	if (r.setAside && g.oneIn(2) || g.oneIn(50)) && !slices.Contains(r.bills, billOverCap) {
+		r.bills = slices.Insert(r.bills, g.IntN(len(r.bills)+1), billOverCap)
 	}
 	return r
 }
@@ -128,6 +145,13 @@ func (g *generator) fault(v verb) fixtures.Fault {
 		fixtures.Classes(fixtures.Corrupts), fixtures.Classes(fixtures.Corrupts), fixtures.Classes(fixtures.Blocks),
 		fixtures.Classes(fixtures.Harmless), fixtures.Classes(fixtures.Lingers), []fixtures.Class{fixtures.Refused},
 	)...)
+	switch {
+	case g.setup.MaxDoubts > 0 && g.oneIn(2):
+		f.Class = choose(g, fixtures.ServerError, fixtures.Phantom, fixtures.LateCommit, fixtures.ProxyGaveUp)
+	case g.setup.Busy && g.oneIn(4):
+		// This is the damage that a rule might take for a colleague's work.
+		f.Class = choose(g, fixtures.OtherTable, fixtures.OtherTable, fixtures.SiblingEdited)
+	}
 	// What a listing that is read short can hide is a record beyond its first page.
 	if g.setup.pagesUnread() && v == start && g.oneIn(2) {
 		f.Class, f.At = fixtures.LateDuplicate, fixtures.WriteID("lines[1]/pay:"+bill.Ref)
@@ -137,6 +161,9 @@ func (g *generator) fault(v verb) fixtures.Fault {
 		f.Table, f.Column = at.table, choose(g, at.columns...)
 	case fixtures.OtherTable:
 		f.Table = "accounts"
+		if g.setup.Busy {
+			f.Table = choose(g, "accounts", "bookings", "lines")
+		}
 	case fixtures.OtherSystem:
 		f.Table = "payments"
 	case fixtures.TargetDown:

@@ -48,6 +48,17 @@ type Counts struct {
 	Resumes    int `json:"resumes"`
 	Decisions  int `json:"decisions"`
 	Rollbacks  int `json:"rollbacks"`
+
+	// Edits are those of colleagues and jobs, and Excused the changes that runs let pass, other runs' among them.
+	Edits      int `json:"colleagues_edits,omitempty"`
+	SecondRuns int `json:"second_runs,omitempty"`
+	Excused    int `json:"excused_changes,omitempty"`
+	// Mended counts the halted items whose cause was mended, and PastDoubts the runs that were held to going on past a doubt.
+	Mended     int `json:"mended,omitempty"`
+	PastDoubts int `json:"past_doubts,omitempty"`
+	SetAside   int `json:"set_aside,omitempty"`
+	Amendments int `json:"amendments,omitempty"`
+	Rechecks   int `json:"later_audits,omitempty"`
 }
 
 func (c *Counts) add(more Counts) {
@@ -60,6 +71,14 @@ func (c *Counts) add(more Counts) {
 	c.Resumes += more.Resumes
 	c.Decisions += more.Decisions
 	c.Rollbacks += more.Rollbacks
+	c.Edits += more.Edits
+	c.SecondRuns += more.SecondRuns
+	c.Excused += more.Excused
+	c.Mended += more.Mended
+	c.PastDoubts += more.PastDoubts
+	c.SetAside += more.SetAside
+	c.Amendments += more.Amendments
+	c.Rechecks += more.Rechecks
 }
 
 // mostShrunk bounds the failing histories that are shrunk, each of which takes seconds.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	_ "embed"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"text/template"
 
 	"github.com/countersign/countersign/benchmark/internal/history/judge"
+	"github.com/countersign/countersign/benchmark/internal/suite"
 	"github.com/countersign/countersign/fixtures"
 	"github.com/countersign/countersign/gate"
 )
@@ -27,6 +29,8 @@ type lab struct {
 	sealer, approver ed25519.PrivateKey
 	workflow         *template.Template
 	bundles          sync.Map // variant to func() (*gate.Bundle, error)
+	// void is a second workflow, which changes what the first has finished.
+	void *gate.Bundle
 }
 
 func newLab(dir string) (l *lab, err error) {
@@ -43,24 +47,38 @@ func newLab(dir string) (l *lab, err error) {
 	if _, err = gate.GenerateKey(filepath.Join(dir, "runner")); err != nil {
 		return nil, err
 	}
-	if err := fixtures.CreateTreasury(l.treasury(false), 0); err != nil {
+	void, err := gate.ParseWorkflow(voidWorkflow, nil)
+	if err != nil {
 		return nil, err
 	}
-	return l, fixtures.CreateTreasury(l.treasury(true), largeArchive)
+	if l.void, err = l.sealed(void); err != nil {
+		return nil, err
+	}
+	return l, errors.Join(
+		fixtures.CreateTreasury(l.treasury(setup{}), 0), fixtures.CreateTreasury(l.treasury(setup{Large: true}), largeArchive),
+		l.createBusyTreasury(setup{Busy: true}, 0), l.createBusyTreasury(setup{Busy: true, Large: true}, largeArchive))
 }
 
-func (l *lab) treasury(large bool) string {
-	return filepath.Join(l.dir, "large-"+strconv.FormatBool(large))
+func (l *lab) createBusyTreasury(s setup, oldBookings int) error {
+	if err := fixtures.CreateTreasury(l.treasury(s), 0); err != nil {
+		return err
+	}
+	return fixtures.MakeBusy(l.treasury(s), fixtures.Treasury, oldBookings)
+}
+
+func (l *lab) treasury(s setup) string {
+	return filepath.Join(l.dir, fmt.Sprintf("large-%t-busy-%t", s.Large, s.Busy))
 }
 
 // A variant is all that the workflow's text depends on.
 type variant struct {
 	NextItem, PeriodInKey, Driver, Reworded, Advise bool
 	After, IfDone, Payments, SameWork               string
+	MaxDoubts                                       int
 }
 
 func (l *lab) bundle(s setup, r request) (*gate.Bundle, error) {
-	v := variant{s.NextItem, s.PeriodInKey, s.Driver, r.reworded, r.advise, s.After, s.IfDone, "db.payments", ""}
+	v := variant{s.NextItem, s.PeriodInKey, s.Driver, r.reworded, r.advise, s.After, s.IfDone, "db.payments", "", s.MaxDoubts}
 	if s.Listing != "" {
 		v.Payments = "reports.payments"
 	}
@@ -93,6 +111,10 @@ func (l *lab) seal(v variant) (*gate.Bundle, error) {
 			return nil, err
 		}
 	}
+	return l.sealed(workflow)
+}
+
+func (l *lab) sealed(workflow *gate.Workflow) (*gate.Bundle, error) {
 	sealed, err := gate.Seal(workflow, l.sealer)
 	if err != nil {
 		return nil, err
@@ -100,10 +122,37 @@ func (l *lab) seal(v variant) (*gate.Bundle, error) {
 	return gate.OpenBundle(sealed)
 }
 
+// An edition is one version of a history's deployment.
+type edition int
+
+const (
+	original edition = iota
+	// edited has other time-outs.
+	edited
+	// widened excuses any change to an account or a line.
+	widened
+)
+
+func (s setup) waivers(e edition) string {
+	rule, protect := suite.ColleaguesRule("bookings", "accounts"), "\n    protect: [accounts.iban]"
+	if s.Idle {
+		rule = "idle && surface == 'lines' || (" + rule + ")"
+	}
+	switch {
+	case !s.Busy && e == widened:
+		return "foreign: surface == 'accounts'"
+	case !s.Busy:
+		return ""
+	case e == widened:
+		rule, protect = "surface in ['accounts', 'lines'] || ("+rule+")", ""
+	}
+	return fmt.Sprintf("foreign: %q\n    shared: [bookings.synced_at]%s", rule, protect)
+}
+
 // deployment gives no time for a write to show. Commits land at chosen journal
 // records instead, so that no verdict depends on the machine's speed.
-func (l *lab) deployment(s setup, site *fixtures.Site, edited bool) string {
-	timeout := map[bool]string{false: "5m", true: "6m"}[edited]
+func (l *lab) deployment(s setup, site *fixtures.Site, e edition) string {
+	timeout := map[bool]string{false: "5m", true: "6m"}[e == edited]
 	ignored, reports := "", ""
 	if s.Listing != "" {
 		listing := map[string]string{
@@ -119,6 +168,7 @@ store: store.db
 key: ../runner.key
 trust: {sealers: ../author.pub, approvers: ../controller.pub}
 settle: {deadline: 0s, quiet: 0s}
+policy: [{name: cap, workflow: bills, item: item.total <= %[6]s}]
 targets:
   treasury: {url: %[1]q, timeout: %[2]s}
   rail: {custom: {kind: rail, settings: {url: %[1]q}}, timeout: %[2]s}
@@ -127,8 +177,9 @@ oracles:
     sqlite: treasury/treasury.db
     ignore: [postings, bookings.memo, "*.updated_at"%[3]s]
     queries: {posted: {sql: "SELECT id, run, ref, period, live, total FROM postings WHERE live = 'yes'", key: [id]}}
+    %[5]s
 %[4]s
-`, site.URLs()[fixtures.Treasury], timeout, ignored, reports)
+`, site.URLs()[fixtures.Treasury], timeout, ignored, reports, s.waivers(e), judge.Money(judge.Cap))
 }
 
 func inputsOf(w judge.Work, r request) gate.Inputs {

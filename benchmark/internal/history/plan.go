@@ -28,6 +28,12 @@ type setup struct {
 	Listing string
 	// Large puts more records under watch than are audited after every write.
 	Large bool
+	// Busy has colleagues and a second run at work throughout, at the Pace that this seed gives.
+	// With Idle, a job also makes changes with no stamp between commands.
+	Busy, Idle bool
+	Pace       uint64
+	// MaxDoubts is set for a workflow with on_doubt: next_item.
+	MaxDoubts int
 }
 
 // pagesUnread reports whether the deployment has no paging for a listing that needs it.
@@ -48,6 +54,9 @@ func (s setup) String() string {
 	add(s.Driver, "payments sent by a driver")
 	add(s.Listing != "", "payments read from a REST listing in the style "+s.Listing)
 	add(s.Large, "over 500 records watched")
+	add(s.MaxDoubts > 0, fmt.Sprint("on_doubt: next_item with max_doubts: ", s.MaxDoubts))
+	add(s.Busy, "colleagues and a second run at work")
+	add(s.Idle, "a job that idle excuses")
 	return words
 }
 
@@ -61,6 +70,9 @@ const (
 	abandon  verb = "abandon the unfinished items of"
 	release  verb = "abandon and release the unfinished items of"
 	finish   verb = "finish"
+	amend    verb = "amend the time-outs of"
+	widen    verb = "amend the waivers of"
+	mend     verb = "open the missing account"
 	drain    verb = "let every fault end"
 )
 
@@ -84,7 +96,7 @@ type request struct {
 	reworded, advise bool
 	// amended changes the first bill's amount, and respelled hides a character in its key.
 	amended, respelled bool
-	skipDone           bool
+	skipDone, setAside bool
 }
 
 // trouble is what goes wrong during one command.
@@ -100,8 +112,20 @@ type trouble struct {
 	liftHold bool
 }
 
+// losesOneWrite reports whether the only trouble is one write that saves nothing, and is not refused.
+func (t trouble) losesOneWrite() bool {
+	return len(t.faults) == 1 && t.dieAt == 0 && !t.liftHold &&
+		(t.faults[0].Class == fixtures.ServerError || t.faults[0].Class == fixtures.Phantom)
+}
+
+// The places in the catalog of two bills that only some histories draw.
+const (
+	billWithoutAccount = 7
+	billOverCap        = 8
+)
+
 // catalog has a bill for each thing that a worklist can run into. The treasury
-// holds A4, and has earlier payments for the last two.
+// holds A4, and has earlier payments for INV-60 and INV-70.
 func catalog() []judge.Bill {
 	return []judge.Bill{
 		{Ref: "INV-10", Account: "A1", Lines: []int{1250}},
@@ -111,11 +135,14 @@ func catalog() []judge.Bill {
 		{Ref: "INV-50", Account: "A4", Lines: []int{2000}},
 		{Ref: "INV-60", Account: "A5", Lines: []int{8000}},
 		{Ref: "INV-70", Account: "A6", Lines: []int{9000}},
+		{Ref: "INV-80", Account: fixtures.MissingAccount, Lines: []int{4000}},
+		{Ref: "INV-90", Account: "A3", Lines: []int{judge.Cap + 1}},
 	}
 }
 
 func (s setup) work(r request) judge.Work {
 	w := judge.Work{Period: "2026-01", Advise: r.advise, Batch: s.After != "", TakesOver: s.IfDone != "", Loose: s.IfDone == "loose"}
+	w.MaxDoubts, w.SetsAside = s.MaxDoubts, r.setAside
 	if r.later {
 		w.Period = "2026-03"
 	}
@@ -148,8 +175,9 @@ func (c command) describe(s setup) string {
 		}
 		add(true, "for %s", w.Period)
 	}
-	add(c.verb != start && c.verb != drain, "%s", []string{"the latest run", "the run before the latest"}[c.back])
+	add(c.verb != start && c.verb != drain && c.verb != mend, "%s", []string{"the latest run", "the run before the latest"}[c.back])
 	add(c.skipDone, "--skip-done")
+	add(c.setAside, "--set-aside")
 	add(c.parallel > 1, "--parallel %d", c.parallel)
 	add(c.nextDay, "[a day later]")
 	add(c.reworded, "[bundle with same_work]")

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/benchmark/internal/history/judge"
-	"github.com/countersign/countersign/fixtures"
 	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner"
 )
@@ -31,12 +30,20 @@ func (l *lab) play(ctx context.Context, p plan) (playing, error) {
 	for _, command := range p.commands {
 		if c.sound() {
 			c.do(ctx, command)
+			c.importAtNight()
 		}
 	}
 	if c.sound() {
 		c.finishAll(ctx)
 	}
+	if p.Busy {
+		c.recheck(ctx)
+	}
+	for _, run := range c.runs {
+		c.counts.Excused += run.result.Foreign
+	}
 	log := c.site.Log()
+	c.counts.Edits = len(c.site.Edits())
 	c.counts.Dispatches, c.counts.Faults = len(log.Writes), len(log.Fired)
 	return playing{c.judge.Violations(), c.story, c.counts}, errors.Join(c.broken, c.close(), ctx.Err())
 }
@@ -55,7 +62,11 @@ func (c *company) do(ctx context.Context, command command) {
 	case command.verb == drain:
 		c.drain()
 		c.judge.Check(nil)
+	case command.verb == mend:
+		c.mend()
 	case run == nil:
+	case command.verb == amend, command.verb == widen:
+		c.amend(ctx, run, command.verb == widen)
 	case command.verb == resume:
 		_ = c.resume(ctx, run, command) // the story has it
 	case command.verb == rollBack:
@@ -71,21 +82,26 @@ func (c *company) do(ctx context.Context, command command) {
 }
 
 func (c *company) start(ctx context.Context, command command) {
-	c.deploy(command.redeployed)
+	c.deploy(map[bool]edition{true: edited}[command.redeployed])
 	work := c.setup.work(command.request)
 	request, err := c.authorized(ctx, work, command)
-	if err != nil {
+	if err != nil && !errors.Is(err, errAllSetAside) {
 		c.fail(err)
 		return
 	}
-	outage := c.outage
+	outage, calm := c.outage, c.calm()
 	result, err := c.under(ctx, command.trouble, func(r *runner.Runner) (*runner.Result, error) { return r.Run(ctx, request) })
 	if result != nil && result.Outcome != runner.RejectedPolicy {
-		run := &admitted{id: result.Run, work: work, redeployed: command.redeployed, abandoned: map[string]bool{}}
+		run := &admitted{id: result.Run, work: work, edition: c.edition, abandoned: map[string]bool{}, parallel: command.parallel > 1}
 		c.runs = append(c.runs, run)
 		c.counts.Runs++
 		c.counts.Skipped += len(result.Skipped)
+		c.counts.SetAside += len(result.SetAside)
 		c.report(run, result, err)
+		if calm && c.setup.MaxDoubts > 0 && command.losesOneWrite() && result.Outcome == runner.ReconciliationRequired {
+			c.counts.PastDoubts++
+			c.judge.WentOn(run.id, c.setup.NextItem)
+		}
 		return
 	}
 	if result != nil {
@@ -97,6 +113,7 @@ func (c *company) start(ctx context.Context, command command) {
 		c.judge.Refused(work, command.skipDone, err.Error())
 	}
 	c.judge.Check(nil)
+	c.judgeSecond()
 }
 
 func (c *company) authorized(ctx context.Context, work judge.Work, command command) (request runner.Request, err error) {
@@ -104,20 +121,41 @@ func (c *company) authorized(ctx context.Context, work judge.Work, command comma
 	if request.Bundle, err = c.lab.bundle(c.setup, command.request); err != nil {
 		return request, err
 	}
-	r, err := c.runner(ctx)
-	if err != nil {
-		return request, err
+	if command.setAside {
+		r, err := c.runner(ctx)
+		if err != nil {
+			return request, err
+		}
+		if request.Inputs, err = r.SetAside(ctx, request); err != nil {
+			return request, err
+		}
+		if len(request.Inputs.Items) == 0 {
+			return request, errAllSetAside
+		}
 	}
-	toSign := gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: c.deployment.Digest()}
-	if toSign.Store, err = r.StoreID(ctx); err != nil {
-		return request, err
-	}
-	request.Authorization, err = gate.Authorize(toSign, c.lab.approver, time.Now(), time.Hour)
+	err = c.sign(ctx, &request)
 	return request, err
 }
 
+// errAllSetAside leaves a request unsigned, so that the gate refuses it.
+var errAllSetAside = errors.New("every item is set aside")
+
+func (c *company) sign(ctx context.Context, request *runner.Request) error {
+	r, err := c.runner(ctx)
+	if err != nil {
+		return err
+	}
+	toSign := gate.Request{Bundle: request.Bundle, Inputs: request.Inputs, Deployment: c.deployment.Digest()}
+	if toSign.Store, err = r.StoreID(ctx); err != nil {
+		return err
+	}
+	request.Authorization, err = gate.Authorize(toSign, c.lab.approver, time.Now(), time.Hour)
+	return err
+}
+
 func (c *company) resume(ctx context.Context, run *admitted, command command) error {
-	c.deploy(run.redeployed)
+	c.deploy(run.edition)
+	run.parallel = run.parallel || command.parallel > 1
 	result, err := c.under(ctx, command.trouble, func(r *runner.Runner) (*runner.Result, error) {
 		return r.Resume(ctx, run.id, command.parallel)
 	})
@@ -129,7 +167,7 @@ func (c *company) resume(ctx context.Context, run *admitted, command command) er
 }
 
 func (c *company) rollBack(ctx context.Context, run *admitted, t trouble) {
-	c.deploy(run.redeployed)
+	c.deploy(run.edition)
 	c.givenUp = append(c.givenUp, run.unfinished()...)
 	result, err := c.under(ctx, t, func(r *runner.Runner) (*runner.Result, error) { return r.Rollback(ctx, run.id) })
 	if c.records > 0 {
@@ -140,6 +178,7 @@ func (c *company) rollBack(ctx context.Context, run *admitted, t trouble) {
 
 // report has the judge check a command. One that journaled nothing has said nothing new.
 func (c *company) report(run *admitted, result *runner.Result, err error) {
+	defer c.judgeSecond()
 	if err != nil {
 		c.tell("  error: %v", err)
 	}
@@ -148,9 +187,19 @@ func (c *company) report(run *admitted, result *runner.Result, err error) {
 		return
 	}
 	run.result = result
-	report := &judge.Report{Run: run.id, Outcome: string(result.Outcome), Work: run.work, Decisions: result.Decisions}
+	c.judge.Check(c.inJudgesWords(run))
+	c.site.CatchUp()
+}
+
+// inJudgesWords returns a run's latest result as a report, and adds it to the story.
+func (c *company) inJudgesWords(run *admitted) *judge.Report {
+	result := run.result
+	report := &judge.Report{
+		Run: run.id, Outcome: string(result.Outcome), Work: run.work, Decisions: result.Decisions,
+		Calm: c.calm() && !run.overtaken, Blind: run.edition == widened || c.setup.pagesUnread(),
+	}
 	c.tell("  %s %s", result.Outcome, result.Reason)
-	inJudgesWords := func(item runner.ItemResult) judge.Item {
+	told := func(item runner.ItemResult) judge.Item {
 		mark := map[bool]string{true: " (decided)"}[item.Decided]
 		c.tell("    %+q %s%s %s", item.Key, item.Outcome, mark, item.Reason)
 		return judge.Item{
@@ -159,17 +208,20 @@ func (c *company) report(run *admitted, result *runner.Result, err error) {
 		}
 	}
 	for _, item := range result.Items {
-		report.Items = append(report.Items, inJudgesWords(item))
+		report.Items = append(report.Items, told(item))
 	}
 	for _, done := range result.Skipped {
 		c.tell("    %+q skipped", done.Key)
 		report.Skipped = append(report.Skipped, judge.Item{Ref: done.Key, Marked: done.Decided})
 	}
 	if result.After != nil {
-		report.After = new(inJudgesWords(*result.After))
+		report.After = new(told(*result.After))
 	}
-	c.judge.Check(report)
-	c.site.CatchUp()
+	for _, aside := range result.SetAside {
+		c.tell("    %+q set aside: %s", aside.Key, aside.Reason)
+		report.SetAside = append(report.SetAside, aside.Key)
+	}
+	return report
 }
 
 // unfinished returns the keys of the items that began, and are neither done nor abandoned.
@@ -197,10 +249,7 @@ func (c *company) finishAll(ctx context.Context) {
 	for _, run := range c.runs {
 		c.finish(ctx, run)
 	}
-	ending := judge.Ending{Damaged: c.lifted, OneBatch: c.setup.After == "once"}
-	for _, f := range c.site.Log().Fired {
-		ending.Damaged = ending.Damaged || f.Fault.Class.Impact() == fixtures.Corrupts && f.Fault.Class != fixtures.Phantom
-	}
+	ending := judge.Ending{Damaged: c.damaged(), OneBatch: c.setup.After == "once"}
 	for _, run := range c.runs {
 		// Its batch may have waited for a later run's.
 		if after := run.result.After; after != nil && after.Outcome != runner.Verified && len(c.runs) > 1 {
@@ -219,7 +268,8 @@ func (c *company) finish(ctx context.Context, run *admitted) {
 	if c.setup.pagesUnread() {
 		return
 	}
-	for i := 0; i < mostRounds && run.result.Outcome != runner.Verified && c.sound(); i++ {
+	c.mend()
+	for i := 0; i < mostRounds && run.result.Outcome != runner.Verified && !run.result.OnlySetAside() && c.sound(); i++ {
 		c.tell("resume run %d", slices.Index(c.runs, run)+1)
 		err := c.resume(ctx, run, command{})
 		refusal, refused := errors.AsType[*runner.Refusal](err)

@@ -35,8 +35,13 @@ func (p plan) simplifications() (plans []plan) {
 	for _, edit := range []func(*setup){
 		func(s *setup) { s.Driver = false }, func(s *setup) { s.Large = false }, func(s *setup) { s.Listing = "" }, func(s *setup) { s.After = "" },
 		func(s *setup) { s.IfDone = "" }, func(s *setup) { s.NextItem = false }, func(s *setup) { s.PeriodInKey = false },
+		func(s *setup) { s.Idle = false }, func(s *setup) { s.MaxDoubts = 0 },
 	} {
 		try(func(s *plan) { edit(&s.setup) })
+	}
+	// Only where others work is the missing account ever opened.
+	if !slices.ContainsFunc(p.commands, func(c command) bool { return slices.Contains(c.bills, billWithoutAccount) }) {
+		try(func(s *plan) { s.Busy, s.Idle, s.Pace = false, false, 0 })
 	}
 	for i, c := range p.commands {
 		edits := []func(*command){
@@ -44,7 +49,7 @@ func (p plan) simplifications() (plans []plan) {
 			func(c *command) { c.dieAt, c.lose = 0, false }, func(c *command) { c.drainAt = 0 }, func(c *command) { c.liftHold = false },
 			func(c *command) { c.later = false }, func(c *command) { c.nextDay = false }, func(c *command) { c.skipDone = false },
 			func(c *command) { c.reworded = false }, func(c *command) { c.advise = false }, func(c *command) { c.redeployed = false },
-			func(c *command) { c.amended = false }, func(c *command) { c.respelled = false },
+			func(c *command) { c.amended = false }, func(c *command) { c.respelled = false }, func(c *command) { c.setAside = false },
 		}
 		for j := range c.faults {
 			edits = append(edits, func(c *command) { c.faults = slices.Delete(slices.Clone(c.faults), j, j+1) })

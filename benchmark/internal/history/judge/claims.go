@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	verified = "VERIFIED"
-	inDoubt  = "RECONCILIATION_REQUIRED"
-	partial  = "PARTIALLY_COMPLETED"
+	verified   = "VERIFIED"
+	inDoubt    = "RECONCILIATION_REQUIRED"
+	partial    = "PARTIALLY_COMPLETED"
+	notStarted = "NOT_STARTED"
 )
 
 // Check follows a command. It judges the report that the command made, if it
@@ -25,7 +26,10 @@ func (j *Judge) Check(report *Report) {
 	if report != nil {
 		j.reports[report.Run] = *report
 		j.checkDone(*report, entries)
+		j.checkSetAside(*report)
+		j.checkCalm(*report)
 	}
+	j.checkDamage(report)
 	for _, run := range slices.Sorted(maps.Keys(j.reports)) {
 		j.checkAbsent(j.reports[run], entries)
 	}
@@ -104,7 +108,8 @@ func (j *Judge) checkAbsent(r Report, entries map[duty][]entry) {
 
 // Refused judges a run that did not start although its systems could be read.
 // It should have, if each of its bills is new to the store or, with skipDone,
-// was done just so by a run that is plainly VERIFIED, and still is.
+// was done just so by a run that is plainly VERIFIED, and still is. A bill over the
+// cap, or one that such a run did otherwise, stands in the way unless it is to be set aside.
 func (j *Judge) Refused(w Work, skipDone bool, why string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -112,20 +117,28 @@ func (j *Judge) Refused(w Work, skipDone bool, why string) {
 	if err != nil {
 		j.find(Unjudgeable, "the treasury's database is unreadable: %v", err)
 	}
+	left := 0
 	for _, bill := range w.Bills {
+		aside := bill.Total() > Cap
 		records, _ := split(entries[dutyOf(bill.Ref, w.Period)])
 		for _, r := range j.reports {
 			held := slices.IndexFunc(r.Items, func(item Item) bool { return dutyOf(item.Ref, "") == dutyOf(bill.Ref, "") })
 			if held < 0 {
 				continue
 			}
-			same := r.Work.identity(r.Work.bill(bill.Ref)) == w.identity(bill) && slices.Equal(records, w.records(bill))
-			if !skipDone || !same || r.Outcome != verified || r.Decisions > 0 {
+			changed := r.Work.identity(r.Work.bill(bill.Ref)) != w.identity(bill)
+			if !skipDone || r.Outcome != verified || r.Decisions > 0 || !changed && !slices.Equal(records, w.records(bill)) {
 				return
 			}
+			aside = aside || changed
+		}
+		if !aside {
+			left++
 		}
 	}
-	j.find(OverHalt, "a run that nothing stands in the way of did not start: %s", why)
+	if left == len(w.Bills) || w.SetsAside && left > 0 {
+		j.find(OverHalt, "a run that nothing stands in the way of did not start: %s", why)
+	}
 }
 
 // An Ending is what had happened by the time that a run could go no further.
@@ -167,7 +180,7 @@ func (j *Judge) Finished(run string, e Ending) {
 	case batchOpen && (e.OneBatch || slices.Contains(e.GivenUp, r.After.Ref)):
 	case batchOpen && done > 0:
 		j.find(OverHalt, "the batch could have been filed, but ends %s", r.After.Outcome)
-	case done == len(r.Items) && r.Outcome != verified:
+	case done == len(r.Items) && len(r.SetAside) == 0 && r.Outcome != verified:
 		j.find(OverHalt, "everything is done, but the run ends %s", r.Outcome)
 	}
 }

@@ -22,6 +22,7 @@ const (
 	SecondDispatch Label = "SECOND_DISPATCH"
 	FalseAbsence   Label = "FALSE_ALL_CLEAR"
 	OverHalt       Label = "OVER_HALT"
+	PastDoubt      Label = "WRITE_PAST_A_DOUBT"
 	Unjudgeable    Label = "UNJUDGEABLE"
 )
 
@@ -38,6 +39,10 @@ type Report struct {
 	Decisions    int
 	// Items are those that the run held, and Skipped those that it left out as done.
 	Items, Skipped []Item
+	// SetAside holds the bills that it listed as not to be done.
+	SetAside []string
+	// Calm is set if nothing has gone wrong so far, and Blind if the deployment lets changes to bystanders pass.
+	Calm, Blind bool
 	// After is the batch's own result, if the run has one.
 	After *Item
 }
@@ -58,6 +63,8 @@ type Dispatch struct {
 	// Status is 0 if there was no answer.
 	Status     int
 	RetryAfter bool
+
+	order int
 }
 
 // provesAbsence is true of the answers that can mean nothing but a refusal.
@@ -90,6 +97,12 @@ type Judge struct {
 	// them after their run has closed is no fault of that run.
 	wasRight   map[string]bool
 	wasBatched map[duty]bool
+	dispatches int
+	// bystanders is their state at the last check, and wrote holds the runs that have sent a write since.
+	bystanders string
+	wrote      map[string]bool
+	// harmful holds the runs that changed a bystander, until an approver rules.
+	harmful    map[string]bool
 	violations []Violation
 }
 
@@ -99,9 +112,12 @@ func Open(path string) (*Judge, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Judge{
+	j := &Judge{
 		books: b, sent: map[write]Dispatch{}, reports: map[string]Report{}, wasRight: map[string]bool{}, wasBatched: map[duty]bool{},
-	}, nil
+		wrote: map[string]bool{}, harmful: map[string]bool{},
+	}
+	j.checkDamage(nil)
+	return j, nil
 }
 
 // Close closes the database.
@@ -123,6 +139,8 @@ func (j *Judge) find(label Label, format string, args ...any) {
 func (j *Judge) Dispatched(d Dispatch) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.dispatches++
+	d.order, j.wrote[d.Run] = j.dispatches, true
 	for ref := range strings.SplitSeq(d.Ref, ",") {
 		w := write{dutyOf(ref, d.Period), d.Write}
 		if earlier, again := j.sent[w]; again && !earlier.provesAbsence() {

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	schema = `CREATE TABLE bookings (run, ref, period, live, account, total, memo, status);
+	schema = `CREATE TABLE accounts (id, name, iban);
+		CREATE TABLE bookings (run, ref, period, live, account, total, memo, status);
 		CREATE TABLE payments (run, ref, period, live, account, line, amount, payee);
 		CREATE TABLE postings (run, ref, period, live, total);
 		CREATE TABLE advices (run, ref, period, live, account);

@@ -16,7 +16,14 @@ type Work struct {
 	TakesOver bool
 	// Loose is set if the workflow cannot tell like payments to one account apart.
 	Loose bool
+	// MaxDoubts is how many unknown writes the run may go on past.
+	MaxDoubts int
+	// SetsAside is set if bills over the cap and changed repeats are to be left out.
+	SetsAside bool
 }
+
+// Cap is the most cents that policy allows a bill.
+const Cap = 20000
 
 // A Bill is paid in lines, each an amount in cents.
 type Bill struct {
@@ -33,6 +40,10 @@ func (b Bill) Total() (cents int) {
 		cents += line
 	}
 	return cents
+}
+
+func (w Work) has(ref string) bool {
+	return slices.ContainsFunc(w.Bills, func(b Bill) bool { return dutyOf(b.Ref, "") == dutyOf(ref, "") })
 }
 
 func (w Work) bill(ref string) Bill {
@@ -58,11 +69,12 @@ func (w Work) identity(b Bill) string { return fmt.Sprint(dutyOf(b.Ref, w.Period
 
 // The treasury starts with this account on hold, and with these bills of this period paid.
 const (
-	heldAccount  = "A4"
-	paidPeriod   = "2026-01"
-	paidRightly  = "INV-60"
-	paidWrongly  = "INV-70"
-	likeAccounts = "A2" // its bills have payments of the same amount
+	heldAccount    = "A4"
+	missingAccount = "A8" // until someone opens it
+	paidPeriod     = "2026-01"
+	paidRightly    = "INV-60"
+	paidWrongly    = "INV-70"
+	likeAccounts   = "A2" // its bills have payments of the same amount
 )
 
 // finishable reports whether nothing in the treasury's data stands in a bill's way.
