@@ -54,6 +54,14 @@ func TestRunsExplainEachOthersWrites(t *testing.T) {
 	p.expect(other, verified)
 }
 
+func TestAJournalIsBetterEvidenceThanARule(t *testing.T) {
+	p := newPayables(t)
+	p.waive(`foreign: "true"`)
+	p.during("enter 2", p.another(payWorkflow, "n\n90\n"))
+	p.expect(p.run(), verified)
+	assert.Equal(t, []string{"db.bills run"}, p.excuses())
+}
+
 func TestRunsSideBySide(t *testing.T) {
 	p := newPayables(t)
 	p.edit("deployment.yaml", "deadline: 40ms", "deadline: 30s")

@@ -18,8 +18,14 @@ func (n *Net) Superseded(ctx context.Context, l Lapse, later []journal.Change) (
 		if e.last != nil && c.Before != nil && id(c.Before) == id(e.last) && oracle.Matches(c.Before, slices.Concat(e.Where, e.Has)) {
 			e.supersede(c)
 			run = c.Excuse.Run
-		} else if c.After != nil {
+			continue
+		}
+		if c.After != nil {
 			theirs = append(theirs, c)
+		}
+		// Like lines lapse together when one of them goes.
+		if run == "" && len(e.key) > 0 && c.Before != nil && oracle.Matches(c.Before, e.Where) && n.byRecord[id(c.Before)] != nil {
+			run = c.Excuse.Run
 		}
 	}
 	found, err := n.systems.Find(ctx, e.Surface, e.Where)

@@ -25,7 +25,11 @@ func (g *governor) consultJournals(ctx context.Context, sight *audit.Sighting, h
 		return true
 	}
 	g.hearPeers(ctx, (*peers.Reader).Active)
-	if !sorted() && (g.log.CatchUp(ctx) != nil || !sorted()) {
+	// A rule may cover a run that is not yet known, whose journal is the better evidence.
+	if sorted(); len(f.Foreign) > 0 {
+		g.hearPeers(ctx, (*peers.Reader).Occasional)
+	}
+	if len(f.Unexplained) > 0 && (g.log.CatchUp(ctx) != nil || !sorted()) {
 		g.hearPeers(ctx, (*peers.Reader).All)
 		sorted()
 	}

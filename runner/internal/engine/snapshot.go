@@ -23,7 +23,7 @@ func (g *governor) begin(ctx context.Context, first *draft) (err error) {
 	first.Audit = &journal.Audit{Took: time.Since(began)}
 	first.Audit.Records, _ = g.watch.Size()
 	o := first.Opening
-	o.Watched, o.Waivers = g.watch.Watched(), g.systems.Waivers()
+	o.Watched, o.Waivers, o.Snapshotted = g.watch.Watched(), g.systems.Waivers(), began.UTC()
 	for _, warning := range g.systems.Warnings(ctx, g.watch) {
 		o.Warnings = append(o.Warnings, h.Scrub(warning))
 	}

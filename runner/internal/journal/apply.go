@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -147,7 +148,7 @@ func (s *State) open(e *Entry) {
 	if e.Audit != nil {
 		s.Audits.Since = e.Time.Add(-e.Audit.Took)
 	}
-	s.Snapshotted, s.parked = s.Audits.Since, map[string][]int{}
+	s.Snapshotted, s.parked = cmp.Or(e.Opening.Snapshotted, s.Audits.Since), map[string][]int{}
 	if e.Process != nil {
 		s.join(e)
 	}

@@ -157,6 +157,8 @@ type Opening struct {
 	HasAfter  bool   `json:"has_after,omitempty"`
 	AfterHalt string `json:"after_halt,omitempty"`
 
+	// Snapshotted is when the reading of the opening snapshot began.
+	Snapshotted time.Time `json:"snapshotted,omitzero"`
 	// MaxDoubts is how many unknown writes the run goes on past.
 	MaxDoubts int `json:"max_doubts,omitempty"`
 	// Sources holds a digest of each oracle's address, by which runs know that they watch the same system.

@@ -16,7 +16,7 @@ type State struct {
 	Seq         int
 	Head        string
 	Began, Last time.Time
-	// Snapshotted is when the reading of the opening snapshot began.
+	// Snapshotted is as in the opening, or as near to that as the first release journaled.
 	Snapshotted time.Time
 	Opening     *Opening
 	Failures    []gate.Failure

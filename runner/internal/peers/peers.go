@@ -29,6 +29,7 @@ type Reader struct {
 	since   time.Time
 	sources map[string]string
 	runs    map[string]*peer
+	listed  time.Time
 }
 
 // A peer is one other run, as far as its journal has been read.
@@ -61,9 +62,18 @@ func (r *Reader) Active(ctx context.Context) (news []audit.PeerWrite, err error)
 	return news, nil
 }
 
+// Occasional is All, unless that was called a moment ago.
+func (r *Reader) Occasional(ctx context.Context) ([]audit.PeerWrite, error) {
+	if time.Since(r.listed) < 2*time.Second {
+		return nil, nil
+	}
+	return r.All(ctx)
+}
+
 // All returns the news from every run. Its cost grows with the store.
 func (r *Reader) All(ctx context.Context) (news []audit.PeerWrite, err error) {
 	listed, err := r.site.Store.Runs(ctx)
+	r.listed = time.Now()
 	for _, l := range slices.Backward(listed) {
 		var summary runtype.Summary
 		ended := json.Unmarshal(l.Summary, &summary) == nil
