@@ -19,11 +19,17 @@ type Change struct {
 }
 
 // A Transaction is the changes that a database committed together. One serves
-// for judging each of them.
-type Transaction struct{ changes ref.Val }
+// for judging each of them by one rule, and is not safe for concurrent use.
+type Transaction struct {
+	changes ref.Val
+	// verdicts holds, by Idle, that of a rule which is the same for all of the changes.
+	verdicts map[bool]bool
+}
 
 // NewTransaction returns the transaction of some changes.
-func NewTransaction(changes []Change) Transaction { return Transaction{listOf(changes, changeValue)} }
+func NewTransaction(changes []Change) Transaction {
+	return Transaction{listOf(changes, changeValue), map[bool]bool{}}
+}
 
 // Circumstances are what a foreign rule may know beside the change itself.
 type Circumstances struct {
@@ -72,6 +78,9 @@ func (w Waivers) Excuses(c Change, around Circumstances) bool {
 	if around.Transaction.changes == nil && w.ForeignNames("transaction") {
 		around.Transaction = NewTransaction([]Change{c})
 	}
+	if verdict, known := around.Transaction.verdicts[around.Idle]; known {
+		return verdict
+	}
 	related := expr.Lookup(func(surface, column, value string) (ref.Val, error) {
 		if around.Related == nil {
 			return nil, errors.New("no record can be looked up here")
@@ -83,7 +92,14 @@ func (w Waivers) Excuses(c Change, around Circumstances) bool {
 		WithRecord("before", c.Before).WithRecord("after", c.After).
 		with("transaction", around.Transaction.changes).with("related", related).with("idle", types.Bool(around.Idle))
 	holds, err := w.Foreign.Holds(scope)
-	return err == nil && holds
+	holds = holds && err == nil
+	ofOneChange := func(u expr.Use) bool {
+		return slices.Contains([]string{"surface", "kind", "before", "after", "related"}, u.Name)
+	}
+	if around.Transaction.verdicts != nil && !slices.ContainsFunc(w.Foreign.expression.uses(), ofOneChange) {
+		around.Transaction.verdicts[around.Idle] = holds
+	}
+	return holds
 }
 
 // IsForeign is Excuses for a change of which nothing else is known.

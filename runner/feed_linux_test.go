@@ -65,7 +65,16 @@ func TestOtherPeopleWithTheFeed(t *testing.T) {
 			p.commit(editZinc)
 			r = p.resume(r)
 			p.expect(r, c.want)
-			assert.Equal(t, []string{"db.vendors" + by}, p.excuses())
+			assert.Equal(t, []string{"db.vendors foreign rule"}, p.excuses(), "a row's last writer clears nothing then")
 		})
 	}
+	t.Run("a conflicting write also edits a stranger's child", func(t *testing.T) { conflictHidesNothing(open(t, "idle || "+byParent)) })
+	t.Run("a refused write lands with damage", func(t *testing.T) { refusedLandingHidesNothing(open(t, "idle || "+byParent)) })
+	t.Run("parallel items", func(t *testing.T) { parallelBesideAClerk(open(t, byParent)) })
+	t.Run("a job writes a value that is there already", func(t *testing.T) {
+		p := open(t, byParent)
+		p.meanwhile("post 1", "UPDATE bills SET synced = 'y'")
+		p.meanwhile("post 2", "UPDATE bills SET synced = 'y'")
+		p.expect(p.run(), verified)
+	})
 }

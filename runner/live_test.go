@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -164,4 +165,74 @@ func TestAnAmendedRuleTakesNoOldStampForANewOne(t *testing.T) {
 	r = p.resume(r)
 	p.expect(r, inDoubt)
 	assert.Contains(t, r.Reason, "damaged")
+}
+
+func conflictHidesNothing(p *payables) {
+	p.within["enter 2"] = "UPDATE bills SET edited_by = 'api' WHERE id = 2;" + editOldLine
+	r := p.run()
+	p.expect(r, inDoubt)
+	assert.Contains(p, fmt.Sprint(p.doubts(r).Doubts), `amount went from "5" to "6"`)
+}
+
+func refusedLandingHidesNothing(p *payables) {
+	p.within["enter 2"] = changeIBAN
+	var land func()
+	p.on("enter 2", func(out http.ResponseWriter, commit func()) { land = commit; out.WriteHeader(http.StatusConflict) })
+	r := p.run()
+	land()
+	r = p.resume(r)
+	p.expect(r, inDoubt)
+	assert.Contains(p, fmt.Sprint(p.doubts(r).Doubts), "db.ibans")
+}
+
+func parallelBesideAClerk(p *payables) {
+	items := "n,vendor\n"
+	for n := 100; n < 115; n++ {
+		items += fmt.Sprintf("%d,%s\n", n, []string{"Acme", "Bolt", "Core"}[n%3])
+		for i, call := range []string{"enter", "post"} {
+			p.meanwhile(fmt.Sprint(call, " ", n), fmt.Sprintf("%s; UPDATE lines SET amount = '%d.%d' WHERE id = 90", stampOld, n, i))
+		}
+	}
+	p.put("items.csv", items)
+	p.edit("deployment.yaml", "deadline: 40ms", "deadline: 30s")
+	request := p.request()
+	request.Parallel = 3
+	p.expect(p.runIn(p.Context(), request), verified)
+}
+
+func TestIdleExcusesNothingOfOurs(t *testing.T) {
+	for name, check := range map[string]func(*payables){"conflicting": conflictHidesNothing, "refused": refusedLandingHidesNothing} {
+		t.Run(name, func(t *testing.T) {
+			p := newPayables(t)
+			p.waive(`foreign: "idle"`)
+			check(p)
+		})
+	}
+}
+
+func TestARunIsIdleAgainAfterAResend(t *testing.T) {
+	p := newPayables(t)
+	p.waive(`foreign: "idle"`)
+	p.put("items.csv", "n,vendor\n1,Acme\n2,Dune\n")
+	p.lose("enter 1")
+	r := p.run()
+	require.NoError(t, p.decide(r, gate.Resend))
+	p.expect(p.resume(r), partial)
+	p.commit("INSERT INTO vendors VALUES (4, 'Dune', '', 'ann', 1)")
+	p.expect(p.resume(r), verified)
+}
+
+func TestParallelItemsBesideAClerk(t *testing.T) {
+	p := newPayables(t)
+	p.waive(relatedRule())
+	parallelBesideAClerk(p)
+}
+
+func TestOurOwnChangeVouchesForNothing(t *testing.T) {
+	p := newPayables(t)
+	p.waive(relatedRule())
+	p.put("workflow.yaml", payWorkflow)
+	p.put("items.csv", "n\n90\n")
+	p.within["pay 90"] = stampOld + ";" + editOldLine
+	p.expect(p.run(), inDoubt)
 }

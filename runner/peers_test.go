@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/runner"
 )
 
@@ -190,4 +191,43 @@ func TestALaterAuditKnowsLaterRuns(t *testing.T) {
 	assert.Equal(t, []string{"1", later.Run}, []string{audit.Explained[0].Item, audit.Explained[0].Run})
 	require.Len(t, audit.Findings, 2, "one was spoiled before the later run, and one after it")
 	assert.Equal(t, []string{"2", "3"}, []string{audit.Findings[0].Item, audit.Findings[1].Item})
+}
+
+func TestAnotherRunsLostWriteExplainsNoStrayChild(t *testing.T) {
+	for _, resent := range []bool{false, true} {
+		t.Run(fmt.Sprint("resent ", resent), func(t *testing.T) {
+			p := newPayables(t)
+			p.lose("enter 7")
+			other := p.runIn(t.Context(), p.another(payablesWorkflow, "n,vendor\n7,Acme\n"))
+			if resent {
+				require.NoError(t, p.decide(other, gate.Resend))
+				p.expect(p.resume(other), verified)
+			}
+			visit{within: "INSERT INTO lines VALUES (70, 90, '1000')", why: "db.lines"}.check(p)
+		})
+	}
+}
+
+func TestAJobBetweenAnotherRunsWrites(t *testing.T) {
+	p := newPayables(t)
+	p.waive("shared: [bills.synced]")
+	p.meanwhile("enter 7", "UPDATE bills SET synced = 'y' WHERE id = 7")
+	p.during("enter 2", p.another(payablesWorkflow, "n,vendor\n7,Acme\n"))
+	p.expect(p.run(), verified)
+}
+
+func TestAnotherRunWroteWhatWeLookUpNext(t *testing.T) {
+	p := newPayables(t)
+	p.within["note 3"] = "UPDATE vendors SET phone = '5' WHERE id = 3"
+	other := p.runner()
+	request := p.another(strings.NewReplacer("db.bills", "db.vendors", "state: paid", `phone: "5"`, "/pay", "/note").Replace(payWorkflow), "n\n3\n")
+	p.progress = func(e runner.Event) {
+		if e.Kind == "finished" && e.Item == "2" {
+			_, err := other.Run(t.Context(), request)
+			assert.NoError(t, err)
+		}
+	}
+	r := p.run()
+	p.expect(r, verified)
+	assert.Equal(t, 1, r.OtherRuns)
 }

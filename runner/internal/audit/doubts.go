@@ -126,14 +126,9 @@ func mayHaveMade(p journal.Planned, c journal.Change) bool {
 // hangs on a sibling's record may seem to be any of its kind.
 func isNamed(p journal.Planned) bool { return len(p.Late) == 0 }
 
-// mayStillLand reports whether a write is unsettled, and has not been seen to change anything.
-func (d *Doubts) mayStillLand() bool {
-	for _, w := range d.Writes {
-		if len(journal.ChangesOf(w.Observed)) == 0 {
-			return true
-		}
-	}
-	return false
+// names reports whether a change may be to a record that the write named beforehand.
+func (w *OpenWrite) names(c journal.Change) bool {
+	return slices.ContainsFunc(w.Planned, func(p journal.Planned) bool { return isNamed(p) && mayHaveMade(p, c) })
 }
 
 // Awaited returns a write in doubt, of another item, whose landing would change what a

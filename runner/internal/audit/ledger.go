@@ -30,10 +30,10 @@ type Ledger struct {
 	peers    *peers
 	// unaudited holds the changes of the writes since the last audit.
 	unaudited []journal.Change
-	// idle is set while no write has gone out since the opening snapshot, or a closing audit that saw everything.
+	// idle is set while no write has gone out since the opening snapshot, or a closing audit that left nothing unjudged.
 	idle bool
-	// vouched holds the stamps of the changes for which a rule has held, by fingerprint. A change
-	// that waits for a write in flight is judged again when its related record is no longer news.
+	// vouched holds the stamps of the changes for which a rule has held, by what they left.
+	// A change that has to wait is judged again when its related record is no longer news.
 	vouched map[string][]string
 }
 
@@ -56,8 +56,7 @@ func (l *Ledger) Take(e *journal.Entry, v *journal.Values, news News) {
 		l.idle = false
 		l.Unwatched.Retry(effect.Visit{Item: e.Item, Path: e.Step})
 	case journal.Closed:
-		sawAll := e.Audit != nil && !e.Audit.Unreadable && e.Audit.Unexplained < journal.MaxChanges
-		l.idle = l.idle || sawAll && !l.doubts.mayStillLand()
+		l.idle = l.idle || e.Audit != nil && !e.Audit.Unreadable && e.Audit.Pending == e.Audit.Listed
 	}
 	for _, step := range news.Ended {
 		l.takeStep(e.Seq, step)
@@ -74,15 +73,15 @@ func (l *Ledger) Take(e *journal.Entry, v *journal.Values, news News) {
 	l.reliance.takeAudit(v)
 	l.watch.Apply(e.Seq, standing)
 	l.peers.take(standing)
+	for i := 0; len(l.vouched) > 0 && i < len(standing); i++ {
+		delete(l.vouched, l.outcomeOf(standing[i]))
+	}
 	l.Unwatched.Disturb(standing)
 	// A decision allows what is there at the next audit. If that has been put
 	// back, the same change made again is a new one.
 	if e.Audit != nil && !e.Audit.Unreadable {
 		clear(l.tolerated)
-		l.watch.Audited()
-		if l.unaudited = nil; e.Audit.Clean() {
-			clear(l.vouched)
-		}
+		l.unaudited = nil
 	}
 	for _, c := range v.Accepted {
 		l.tolerated.spend(l.watch.Fingerprint(c))
@@ -171,6 +170,11 @@ func (l *Ledger) tallyOf(changes []journal.Change) tally {
 		}
 	}
 	return t
+}
+
+// outcomeOf is equal for changes that leave one record in one state.
+func (l *Ledger) outcomeOf(c journal.Change) string {
+	return l.watch.IDs(c)[0] + l.watch.Fingerprint(journal.Change{Surface: c.Surface, After: c.After})
 }
 
 // split returns a change as a scan shows it: an update that changes a record's identity is two.

@@ -39,6 +39,8 @@ type peers struct {
 	open     map[string]PeerWrite
 	// credited counts, by write and surface, the changes that an unconfirmed write has explained.
 	credited map[string]int
+	// parents holds, by write, the keys of the records that it has explained.
+	parents map[string][]string
 }
 
 // A link is one confirmed change by another run.
@@ -51,6 +53,7 @@ type link struct {
 func newPeers(sys *systems.Systems, w *watch.Watch) *peers {
 	return &peers{
 		systems: sys, watch: w, links: map[string][]*link{}, unlinked: tally{}, open: map[string]PeerWrite{}, credited: map[string]int{},
+		parents: map[string][]string{},
 	}
 }
 
@@ -101,7 +104,9 @@ func (p *peers) take(changes []journal.Change) {
 			continue
 		}
 		if c.Excuse != nil && c.Excuse.Unconfirmed {
-			p.credited[writeName(c.Excuse.Run, c.Excuse.Write)+c.Surface]++
+			name := writeName(c.Excuse.Run, c.Excuse.Write)
+			p.credited[name+c.Surface]++
+			p.parents[name] = append(p.parents[name], keyValues(c)...)
 		}
 		id, fingerprint := p.watch.IDs(c)[0], p.watch.Fingerprint(c)
 		if i := slices.IndexFunc(p.links[id], func(l *link) bool { return l.fingerprint == fingerprint }); i < 0 {
@@ -117,12 +122,12 @@ func (p *peers) free(c journal.Change, taken map[*link]bool) []*link {
 	return slices.DeleteFunc(slices.Clone(p.links[p.watch.IDs(c)[0]]), func(l *link) bool { return taken[l] })
 }
 
-// chain follows links from a record's state towards that after a change, which was read after began.
-// It takes each that was confirmed by then, and later ones only if they end in what was read.
-func (p *peers) chain(links []*link, from oracle.Record, c journal.Change, began time.Time) (chain []*link) {
-	keep := 0
+// chain follows links through a change that was read after began. It takes each that was confirmed by
+// then, and later ones only if they end in what was read. With gaps, a link need not begin where the last one ended.
+func (p *peers) chain(links []*link, c journal.Change, began time.Time, gaps bool) (chain []*link) {
+	keep, from := 0, c.Before
 	for _, l := range links {
-		if p.same(c.Surface, l.Before, from) {
+		if gaps || p.same(c.Surface, l.Before, from) {
 			chain, from = append(chain, l), l.After
 			if l.settled.Before(began) || p.same(c.Surface, from, c.After) {
 				keep = len(chain)
@@ -143,13 +148,13 @@ func (p *peers) underway(c journal.Change, now time.Time) bool {
 }
 
 // intended returns the excuse of a change that is exactly an effect of an unconfirmed
-// write. Credited is as in peers, for the changes of this audit.
-func (p *peers) intended(c journal.Change, credited map[string]int) *journal.Excuse {
+// write. Seen holds all of this audit's changes, and credited is as in peers, for those.
+func (p *peers) intended(c journal.Change, seen []journal.Change, credited map[string]int) *journal.Excuse {
 	for _, name := range slices.Sorted(maps.Keys(p.open)) {
 		w, room, fits := p.open[name], 0, false
 		for _, planned := range w.Planned {
 			if planned.Surface == c.Surface {
-				room, fits = room+1, fits || p.isEffect(planned, c)
+				room, fits = room+1, fits || p.isEffect(planned, c) && (isNamed(planned) || p.hasParent(w, planned, c, seen))
 			}
 		}
 		if account := name + c.Surface; fits && p.credited[account]+credited[account] < room && !p.mayBeInSnapshot(w, c) {
@@ -158,6 +163,27 @@ func (p *peers) intended(c journal.Change, credited map[string]int) *journal.Exc
 		}
 	}
 	return nil
+}
+
+// hasParent reports whether a record bears the key of one that the write names, and that has appeared.
+func (p *peers) hasParent(w PeerWrite, child journal.Planned, c journal.Change, seen []journal.Change) bool {
+	keys := slices.Clip(p.parents[writeName(w.Run, w.Seq)])
+	for _, other := range seen {
+		isParent := func(planned journal.Planned) bool {
+			return isNamed(planned) && planned.Surface == other.Surface && p.isEffect(planned, other)
+		}
+		if slices.ContainsFunc(w.Planned, isParent) {
+			keys = append(keys, keyValues(other)...)
+		}
+	}
+	return slices.ContainsFunc(child.Late, func(column string) bool { return slices.Contains(keys, c.Record().Cell(column).Text) })
+}
+
+func keyValues(c journal.Change) (values []string) {
+	for _, column := range c.Key {
+		values = append(values, c.Record().Cell(column).Text)
+	}
+	return values
 }
 
 func (p *peers) isEffect(planned journal.Planned, c journal.Change) bool {

@@ -12,9 +12,12 @@ import (
 // A Use is what a read is for.
 type Use int
 
-// ToLookUp is for require and read, and ToWrite for a write's baseline.
+// The uses.
 const (
+	// ToLookUp is for a require or a read that is about to be made, and LookedUp for one that has been.
 	ToLookUp Use = iota
+	LookedUp
+	// ToWrite is for a write's baseline.
 	ToWrite
 )
 
@@ -43,6 +46,8 @@ type reads struct {
 type openReads struct {
 	reads
 	all []journal.Found
+	// asked holds the lookups that have begun. Until one returns, it may as well find another run's write.
+	asked watch.Index[struct{}]
 }
 
 func newReliance(sys *systems.Systems) *reliance {
@@ -63,12 +68,17 @@ func (r *reliance) add(to *reads, f journal.Found) {
 	}
 }
 
-func (r *reliance) read(item int, f journal.Found) {
+func (r *reliance) readsOf(item int) *openReads {
 	if r.open[item] == nil {
 		r.open[item] = &openReads{}
 	}
-	r.add(&r.open[item].reads, f)
-	r.open[item].all = append(r.open[item].all, f)
+	return r.open[item]
+}
+
+func (r *reliance) read(item int, f journal.Found) {
+	open := r.readsOf(item)
+	r.add(&open.reads, f)
+	open.all = append(open.all, f)
 }
 
 // take follows an entry.
@@ -149,10 +159,14 @@ func meetsAny(conditions *watch.Index[struct{}], c journal.Change) bool {
 
 // rely notes a read that is about to be made, and returns the excused changes that it cannot rest on.
 func (r *reliance) rely(item int, surface string, where []oracle.Term, use Use) (met []journal.Change) {
-	r.read(item, journal.Found{Surface: surface, Where: where})
+	if use == ToLookUp {
+		r.readsOf(item).asked.Add(surface, where, struct{}{})
+	} else {
+		r.read(item, journal.Found{Surface: surface, Where: where})
+	}
 	for _, c := range r.excused.Meeting(surface, where) {
 		byRun := c.Excuse.Shown() == journal.ByRun
-		if r.settled[c] || r.mayMend(item, c) || byRun && use == ToLookUp {
+		if r.settled[c] || r.mayMend(item, c) || byRun && use != ToWrite {
 			continue
 		}
 		ended := *c
@@ -163,6 +177,16 @@ func (r *reliance) rely(item int, surface string, where []oracle.Term, use Use) 
 		met = append(met, ended)
 	}
 	return met
+}
+
+// isAskedFor reports whether a lookup that has begun would find a changed record.
+func (r *reliance) isAskedFor(c journal.Change) bool {
+	for _, open := range r.open {
+		if meetsAny(&open.asked, c) {
+			return true
+		}
+	}
+	return false
 }
 
 // covers reports whether the run relies on a changed record.

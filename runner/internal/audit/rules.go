@@ -18,14 +18,16 @@ type rules struct {
 	*Ledger
 	reading watch.Reading
 	idle    bool
+	// isOwn tells the changes that may be the run's, which vouch for nothing.
+	isOwn func(journal.Change) bool
 	// transactions holds each as rules see it, or nil if a value that they may read is not at hand.
 	transactions map[*watch.Transaction]*gate.Transaction
 	// changed holds the reading's changes for related, once a rule has asked.
 	changed *watch.Filed
 }
 
-func (l *Ledger) newRules(reading watch.Reading, idle bool) *rules {
-	return &rules{Ledger: l, reading: reading, idle: idle, transactions: map[*watch.Transaction]*gate.Transaction{}}
+func (l *Ledger) newRules(reading watch.Reading, idle bool, isOwn func(journal.Change) bool) *rules {
+	return &rules{Ledger: l, reading: reading, idle: idle, isOwn: isOwn, transactions: map[*watch.Transaction]*gate.Transaction{}}
 }
 
 // holds evaluates a rule for one step of a change. Where no transaction is known,
@@ -47,18 +49,31 @@ func (r *rules) holds(step watch.Step) (stamps []string, holds bool) {
 		}
 		around.Transaction = *t
 	}
-	fingerprint := r.watch.Fingerprint(step.Change)
 	if !waivers.Excuses(c, around) {
-		stamps, holds = r.vouched[fingerprint]
+		stamps, holds = r.vouched[r.outcomeOf(step.Change)]
 		return stamps, holds
 	}
-	if step.Transaction == nil {
+	if step.Transaction == nil || step.Inferred {
 		stamps = r.stamps(waivers, step.Change, around)
 	}
 	if waivers.ForeignNames("related") {
-		r.vouched[fingerprint] = stamps
+		r.vouched[r.outcomeOf(step.Change)] = stamps
 	}
 	return stamps, true
+}
+
+// vouch tries the rule on a change that has to wait, while its related record is news.
+func (r *rules) vouch(c journal.Change) {
+	if c.Record() == nil || !r.systems.Deployment.OracleOf(c.Surface).ForeignNames("related") {
+		return
+	}
+	steps := r.watch.Steps(r.reading, c)
+	if len(steps) == 0 {
+		steps = []watch.Step{{Change: c}}
+	}
+	for _, step := range steps {
+		r.holds(step)
+	}
 }
 
 func (r *rules) transactionOf(step watch.Step) *gate.Transaction {
@@ -123,7 +138,9 @@ func (r *rules) related(of string, show func(journal.Change) (gate.Change, bool)
 			found = append(found, shown)
 		}
 		for _, c := range r.changed.Meeting(name, []oracle.Term{{Column: column, Kind: oracle.Text, Text: value}}) {
-			add(*c, string(c.Op()))
+			if !r.isOwn(*c) {
+				add(*c, string(c.Op()))
+			}
 		}
 		if found == nil {
 			for _, record := range r.watch.Held(name, column, value) {

@@ -45,6 +45,7 @@ type Finding struct {
 	Stirred []int
 
 	overflow   []journal.Change
+	listed     int
 	records    int
 	unreadable error
 	took       time.Duration
@@ -69,8 +70,11 @@ func (l *Ledger) Sort(state *journal.State, sight Sighting, own OwnWrite) *Findi
 	for _, c := range sight.Changes {
 		switch fingerprint := l.watch.Fingerprint(c); {
 		case l.lapsed[fingerprint] || ours.spend(fingerprint):
-		case l.watch.MovedSince(sight.From, c) || doubted.spend(fingerprint):
+		case l.watch.MovedSince(sight.From, c):
+			j.rules.vouch(c)
 			f.Pending++
+		case doubted.spend(fingerprint):
+			f.Pending, f.listed = f.Pending+1, f.listed+1
 		case j.leaveToWrites(f, c):
 		case tolerated.spend(fingerprint):
 			f.Accepted, f.Marks = append(f.Accepted, c), append(f.Marks, l.stakes.marks(state, c)...)
@@ -80,49 +84,6 @@ func (l *Ledger) Sort(state *journal.State, sight Sighting, own OwnWrite) *Findi
 		}
 	}
 	return f
-}
-
-// leaveToWrites reports whether a change may be that of an unsettled write, and if so adds it to the finding.
-func (j *judge) leaveToWrites(f *Finding, c journal.Change) bool {
-	settled := 0
-	if j.own.Confirmed {
-		settled = j.own.Seq
-	}
-	makers := j.doubts.makers(j.state, c, settled)
-	if makers == nil {
-		return false
-	}
-	// Other people's child records look like those of a write, but its own cannot come without their parent.
-	if !slices.ContainsFunc(makers, j.mayHaveBegun) {
-		if r := j.rule(c); r.parts != nil || r.peer {
-			f.take(c, r)
-			return true
-		}
-	} else if !j.systems.OnlyShared(c) {
-		j.rules.holds(watch.Step{Change: c}) // so that it is vouched for while its related record is news
-	}
-	f.Pending++
-	for _, w := range makers {
-		passed := w.Passed || w.Seq == j.own.Seq && j.state.Opening.MaxDoubts > 0
-		if passed && !j.systems.OnlyShared(c) && !slices.Contains(f.Stirred, w.Seq) {
-			f.Stirred = append(f.Stirred, w.Seq)
-		}
-	}
-	return true
-}
-
-// mayHaveBegun reports whether one of the records that a write names may have changed.
-func (j *judge) mayHaveBegun(w *journal.Write) bool {
-	begun, known := j.begun[w.Seq]
-	if !known {
-		planned := j.doubts.Writes[w.Seq].Planned
-		begun = !slices.ContainsFunc(planned, isNamed) || slices.ContainsFunc(planned, func(p journal.Planned) bool {
-			shows := func(c journal.Change) bool { return mayHaveMade(p, c) }
-			return isNamed(p) && (!j.systems.Watches(p.Surface) || slices.ContainsFunc(j.sight.Changes, shows))
-		})
-		j.begun[w.Seq] = begun
-	}
-	return begun
 }
 
 // beyondOwn returns what is left of a change once the audited write's part is taken off, if
@@ -172,7 +133,7 @@ func (l *Ledger) Rely(item int, surface string, where []oracle.Term, use Use) *F
 func (f *Finding) Fill(e *journal.Entry, v *journal.Values) {
 	e.Audit = &journal.Audit{
 		Records: f.records, Took: f.took, Unreadable: f.unreadable != nil,
-		Unexplained: len(f.Unexplained), Foreign: len(f.Foreign), Pending: f.Pending, Stirred: f.Stirred,
+		Unexplained: len(f.Unexplained), Foreign: len(f.Foreign), Pending: f.Pending, Listed: f.listed, Stirred: f.Stirred,
 	}
 	for _, c := range f.Foreign {
 		switch c.Excuse.Shown() {

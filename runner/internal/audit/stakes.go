@@ -175,6 +175,12 @@ func (s *Stakes) Wrote(c journal.Change) bool {
 	})
 }
 
+// Refused reports whether a change may be the work of a write that was refused.
+func (s *Stakes) Refused(c journal.Change) bool {
+	stakes := slices.Concat(s.byTerms.Matching(c.Surface, c.Before), s.byTerms.Matching(c.Surface, c.After), s.refusedUpdates.Matching(c.Surface, c.Before))
+	return slices.ContainsFunc(stakes, func(at Stake) bool { return at.refused })
+}
+
 // marks says how a change that an approver accepted bears on the run's steps.
 func (s *Stakes) marks(state *journal.State, c journal.Change) (marks []journal.Mark) {
 	mark := func(at Stake, kind journal.MarkKind) {

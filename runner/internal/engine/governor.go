@@ -41,6 +41,8 @@ type governor struct {
 	peers   *peers.Reader
 	// firstAudit keeps every read waiting until the feeds are followed.
 	firstAudit sync.Mutex
+	// reading makes readings take turns, where a rule needs that.
+	reading sync.Mutex
 }
 
 func newGovernor(log *runLog, sys *systems.Systems, doubts *audit.Doubts, stakes *audit.Stakes) *governor {
@@ -80,10 +82,15 @@ func (g *governor) read(ctx context.Context, at walk.Place, surface string, wher
 	if !explained() {
 		// The audit may quote what was read.
 		g.log.learn(at.Item, journal.Found{Surface: surface, Where: where, Records: records})
-		// The read may also rest on a change that has only now been excused.
-		if err = g.explain(ctx, at, explained); err == nil {
-			err = g.rely(ctx, at, surface, where, use)
+		err = g.explain(ctx, at, explained)
+	}
+	if err == nil && use == audit.ToLookUp {
+		// Until now an audit could still let another run's write to these records pass.
+		if err = g.rely(ctx, at, surface, where, audit.LookedUp); err == nil && !explained() {
+			err = errInMotion
 		}
+	} else if err == nil {
+		err = g.rely(ctx, at, surface, where, use) // another worker may have excused a change meanwhile
 	}
 	return slices.DeleteFunc(records, func(r oracle.Record) bool { return !oracle.Matches(r, where) }), err
 }
@@ -199,7 +206,7 @@ func (g *governor) sight(ctx context.Context, how depth, own audit.OwnWrite) (si
 	ctx, began := context.WithoutCancel(ctx), time.Now()
 	for range 2 {
 		poll(ctx, time.Now().Add(g.systems.Deployment.Settle.Deadline), func() bool {
-			sight = g.readOnce(ctx, how)
+			sight = g.readOnce(ctx, how, own)
 			return sight.Unreadable == nil
 		})
 		if sight.Unreadable != nil || g.consultJournals(ctx, &sight, how, own) {
@@ -210,7 +217,14 @@ func (g *governor) sight(ctx context.Context, how depth, own audit.OwnWrite) (si
 	return sight
 }
 
-func (g *governor) readOnce(ctx context.Context, how depth) (sight audit.Sighting) {
+func (g *governor) readOnce(ctx context.Context, how depth, own audit.OwnWrite) (sight audit.Sighting) {
+	// Only one reading sees a stamp move, so what the stamp vouches for is noted before the next begins.
+	relates := slices.ContainsFunc(g.systems.Deployment.Oracles, func(o gate.Oracle) bool { return o.ForeignNames("related") })
+	if relates {
+		g.reading.Lock()
+		defer g.reading.Unlock()
+		defer g.log.Inspect(func(state *journal.State) { g.ledger.Sort(state, sight, own) })
+	}
 	g.log.Inspect(func(state *journal.State) { sight.From = state.Seq })
 	sight.Began = time.Now()
 	sight.Reading, sight.Unreadable = g.watch.Read(ctx, how == whole)

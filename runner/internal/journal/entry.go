@@ -237,6 +237,8 @@ type Audit struct {
 	// OtherRuns and RuleOnly count those of Foreign that another run's journal explains, and that only a rule vouches for.
 	OtherRuns int `json:"other_runs,omitempty"`
 	RuleOnly  int `json:"rule_only,omitempty"`
+	// Listed counts those of Pending that a doubt already shows.
+	Listed int `json:"listed,omitempty"`
 	// Stirred lists the unknown writes that the run went on past, and that may have made a pending change.
 	Stirred []int `json:"stirred,omitempty"`
 	// Pending counts the changes that belong to a doubt or to a write in flight.

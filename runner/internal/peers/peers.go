@@ -77,8 +77,8 @@ func (r *Reader) All(ctx context.Context) (news []audit.PeerWrite, err error) {
 	for _, l := range slices.Backward(listed) {
 		var summary runtype.Summary
 		ended := json.Unmarshal(l.Summary, &summary) == nil
-		// A write in doubt, or one that was given up on, may land at any time.
-		past := ended && summary.Updated.Before(r.since) && summary.Doubts+summary.Decisions == 0
+		// A write in doubt may land at any time.
+		past := ended && summary.Updated.Before(r.since) && summary.Doubts == 0
 		switch p := r.runs[l.ID]; {
 		case l.ID == r.own.Run || past:
 			continue
@@ -160,6 +160,12 @@ func (p *peer) take(e *journal.Entry, v *journal.Values, since time.Time) (news 
 			w.Settled, w.Changes = e.Time, p.changes(journal.ChangesOf(step.Observed))
 		}
 		news = append(news, w)
+	}
+	for seq := range p.doubts.Writes {
+		// Once an approver has ruled that it did not happen, its landing is a surprise to everyone.
+		if e.Kind == journal.Decided && p.state.Writes[seq].Ruling != "" {
+			news = append(news, about(seq))
+		}
 	}
 	if open := p.doubts.Writes[e.Seq]; open != nil {
 		w := about(e.Seq)

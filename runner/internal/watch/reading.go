@@ -12,7 +12,7 @@ import (
 // what is known of how that came about. Nothing in it changes afterwards.
 type Reading struct {
 	Changes []journal.Change
-	// Restamped holds the records in which only ignored columns have moved since the last audit.
+	// Restamped holds the records in which only ignored columns have moved since the last reading.
 	Restamped []journal.Change
 	// Transactions are those that feeds have reported, of the oracles that have waivers.
 	Transactions []*Transaction
@@ -44,6 +44,8 @@ type Step struct {
 	journal.Change
 	// Exact is as in Member. Listed is set if the transaction's members include this one.
 	Exact, Listed bool
+	// Inferred is set if the feed missed it, and the record names only its last writer.
+	Inferred bool
 }
 
 // Steps returns the transactions that made a change of a reading, or a part of
@@ -67,10 +69,10 @@ func (w *Watch) Steps(r Reading, c journal.Change) []Step {
 // publish adds to a reading what a source's trails say of its changes. The caller holds the lock.
 func (w *Watch) publish(r *Reading, src *source, changes []journal.Change) {
 	r.Changes, r.Restamped = append(r.Changes, changes...), slices.AppendSeq(r.Restamped, maps.Values(src.restamped))
-	if src.trails == nil {
+	whole := src.restamped
+	if src.restamped = map[string]journal.Change{}; src.trails == nil {
 		return
 	}
-	whole := maps.Clone(src.restamped)
 	for _, c := range changes {
 		whole[w.ids(c)[0]] = c
 	}
@@ -92,7 +94,7 @@ func (w *Watch) publish(r *Reading, src *source, changes []journal.Change) {
 		trail, exact := w.leadingTo(c, src.trails.byRecord[id])
 		var steps []Step
 		for _, f := range trail {
-			step := Step{Transaction: copyOf(f.by), Change: c, Exact: exact, Listed: exact || !f.exact}
+			step := Step{Transaction: copyOf(f.by), Change: c, Exact: exact, Listed: exact || !f.exact, Inferred: f.inferred}
 			if exact {
 				step.Change = f.Change
 			}
@@ -140,15 +142,6 @@ func (w *Watch) leadingTo(c journal.Change, trail []*footprint) (part []*footpri
 		return trail, false
 	}
 	return trail[last(trail[:end], c.Before)+1 : end+1], true
-}
-
-// Audited says that the journal has an audit of all that was read so far.
-func (w *Watch) Audited() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, src := range w.sources {
-		clear(src.restamped)
-	}
 }
 
 // Unfollowed reports whether a waiver waits for a feed that has not been read since

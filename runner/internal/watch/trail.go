@@ -49,6 +49,8 @@ type footprint struct {
 	journal.Change
 	// exact is set if the change has the transaction's own values.
 	exact bool
+	// inferred is set if the feed did not report it.
+	inferred bool
 }
 
 // prune drops what has been read and explained.
@@ -188,7 +190,7 @@ func (w *Watch) attribute(ctx context.Context, src *source, changes []journal.Ch
 		if reported || c.Schema != nil {
 			continue
 		}
-		f := &footprint{record: id, op: c.Op(), Change: c, exact: true}
+		f := &footprint{record: id, op: c.Op(), Change: c, exact: true, inferred: true}
 		if where := identifying(c); canAsk && where != nil && i < mostAttributed {
 			_, surface, _ := strings.Cut(c.Surface, ".")
 			writer, err := attributor.LastWriter(ctx, surface, where)

@@ -52,7 +52,7 @@ type source struct {
 	following bool
 	// trails is nil unless the oracle has a feed, and a waiver that it can inform.
 	trails *trails
-	// restamped holds, by record, the stamps that have moved since the last audit.
+	// restamped holds, by record, the stamps that have moved since the last reading that succeeded.
 	restamped map[string]journal.Change
 }
 

@@ -35,10 +35,14 @@ func (s *Store) Hold(ctx context.Context, run string) (func(), error) {
 	// A process that has just ended its run needs a moment to let go.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
 	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, store.ErrLive
-	} else if err != nil {
+	held, err := lock.TryLockContext(ctx, 10*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		held, err = lock.TryLock() // on a starved machine the time can pass before the first try
+	}
+	if err != nil {
 		return nil, s.failure(err)
+	} else if !held {
+		return nil, store.ErrLive
 	}
 	beacon := flock.New(s.lockPath(run + "." + rand.Text()))
 	release := func() {
