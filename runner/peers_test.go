@@ -231,3 +231,15 @@ func TestAnotherRunWroteWhatWeLookUpNext(t *testing.T) {
 	p.expect(r, verified)
 	assert.Equal(t, 1, r.OtherRuns)
 }
+
+func TestAnotherRunsConfirmedAndUnconfirmedWritesToOneRecord(t *testing.T) {
+	p := newPayables(t)
+	p.on("enter 2", answer(http.StatusConflict))
+	r := p.run()
+	land := p.lose("post 7")
+	p.runIn(t.Context(), p.another(payablesWorkflow, "n,vendor\n7,Acme\n"))
+	land()
+	r = p.resume(r)
+	p.expect(r, verified)
+	assert.Equal(t, 3, r.OtherRuns)
+}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/countersign/countersign/oracle"
@@ -96,19 +97,24 @@ func (j *judge) rule(c journal.Change) ruling {
 }
 
 // throughLinks returns a change as a chain of other runs' changes, with whatever
-// a waiver excuses around them. It is nil if something is left.
+// a waiver or an unconfirmed write explains around them. It is nil if something is left.
 func (j *judge) throughLinks(c journal.Change, chain []*link) (parts []journal.Change) {
 	if len(chain) == 0 {
 		return nil
 	}
-	at := c.Before
+	at, credited := c.Before, maps.Clone(j.credited)
 	bridge := func(to oracle.Record) bool {
 		if j.peers.same(c.Surface, at, to) {
 			return true
 		}
-		r := j.waive(journal.Change{Surface: c.Surface, Key: c.Key, Before: at, After: to}, chain)
-		parts = append(parts, r.parts...)
-		return r.parts != nil
+		gap := journal.Change{Surface: c.Surface, Key: c.Key, Before: at, After: to}
+		if r := j.waive(gap, chain); r.parts != nil {
+			gap = r.parts[0]
+		} else if r.why != inOwnTransaction {
+			gap.Excuse = j.peers.intended(gap, j.sight.Changes, credited)
+		}
+		parts = append(parts, gap)
+		return gap.Excuse != nil
 	}
 	for _, l := range chain {
 		if !bridge(l.Before) {
@@ -122,6 +128,7 @@ func (j *judge) throughLinks(c journal.Change, chain []*link) (parts []journal.C
 	for _, l := range chain {
 		j.taken[l] = true
 	}
+	j.credited = credited
 	return parts
 }
 

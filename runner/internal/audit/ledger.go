@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/oracle"
 	"github.com/countersign/countersign/runner/internal/effect"
 	"github.com/countersign/countersign/runner/internal/journal"
@@ -35,6 +36,8 @@ type Ledger struct {
 	// vouched holds the stamps of the changes for which a rule has held, by what they left.
 	// A change that has to wait is judged again when its related record is no longer news.
 	vouched map[string][]string
+	// columnsRead holds what each rule reads, as before.NAME and after.NAME.
+	columnsRead map[*gate.Condition]map[string]bool
 }
 
 // NewLedger returns the ledger of a run that has done nothing yet. The caller gives
@@ -43,7 +46,7 @@ func NewLedger(sys *systems.Systems, w *watch.Watch, doubts *Doubts, stakes *Sta
 	return &Ledger{
 		systems: sys, watch: w, doubts: doubts, stakes: stakes, Unwatched: effect.NewNet(sys),
 		tolerated: tally{}, lapsed: map[string]bool{}, reliance: newReliance(sys), peers: newPeers(sys, w),
-		vouched: map[string][]string{},
+		vouched: map[string][]string{}, columnsRead: map[*gate.Condition]map[string]bool{},
 	}
 }
 

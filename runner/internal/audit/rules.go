@@ -155,9 +155,13 @@ var columnUse = regexp.MustCompile(`\b(before|after)\.(\w+)`)
 
 // stamps returns the columns that a rule compares before and after, and without whose moving it would not hold.
 func (r *rules) stamps(waivers gate.Waivers, c journal.Change, around gate.Circumstances) (stamps []string) {
-	reads := map[string]bool{}
-	for _, use := range columnUse.FindAllString(waivers.Foreign.String(), -1) {
-		reads[use] = true
+	reads := r.columnsRead[waivers.Foreign]
+	if reads == nil {
+		reads = map[string]bool{}
+		for _, use := range columnUse.FindAllString(waivers.Foreign.String(), -1) {
+			reads[use] = true
+		}
+		r.columnsRead[waivers.Foreign] = reads
 	}
 	unmoved := func(c journal.Change) (gate.Change, bool) {
 		c.After = slices.Clone(c.After)
