@@ -25,6 +25,8 @@ type imprint struct {
 	// Keyed tells which secret the sums were made with.
 	Keyed    string    `json:"keyed"`
 	Settings []setting `json:"settings"`
+	// Outline is for the words that say what changes.
+	Outline Outline `json:"outline,omitempty"`
 }
 
 // A setting is one key of a deployment.
@@ -83,7 +85,7 @@ func (d *Deployment) imprint(secret []byte) *imprint {
 		return hex.EncodeToString(mac.Sum(nil)[:16])
 	}
 	nothing := sum(func(io.Writer) {})
-	o := &imprint{Format: imprintFormat, Keyed: nothing}
+	o := &imprint{Format: imprintFormat, Keyed: nothing, Outline: d.Outline()}
 	var walk func(path []string, n *strictyaml.Node)
 	walk = func(path []string, n *strictyaml.Node) {
 		if len(path) == 3 && path[0] == "targets" && path[2] == "smtp" && n.Kind == strictyaml.Scalar {

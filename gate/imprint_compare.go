@@ -27,6 +27,8 @@ func openImprint(data []byte) (*imprint, error) {
 type difference struct {
 	path     []string
 	was, now setting
+	// before and after are of the whole deployments.
+	before, after Outline
 }
 
 // differences lists what differs from an earlier imprint. Of a map that came or went it lists no keys.
@@ -45,12 +47,13 @@ func (d *Deployment) differences(earlier, secret []byte) ([]difference, error) {
 	}
 	for _, s := range now.Settings {
 		id := strings.Join(s.Path, "\x00")
-		byPath[id] = difference{s.Path, byPath[id].was, s}
+		byPath[id] = difference{path: s.Path, was: byPath[id].was, now: s}
 	}
 	var all []difference
 	for _, c := range byPath {
 		parent := byPath[strings.Join(c.path[:len(c.path)-1], "\x00")]
 		if c.was.Sum != c.now.Sum && parent.was.Sum == parent.now.Sum {
+			c.before, c.after = was.Outline, now.Outline
 			all = append(all, c)
 		}
 	}
@@ -66,11 +69,11 @@ func (d *Deployment) Amends(earlier, secret []byte) (changes []string, failures 
 		if why := c.forbidden(); why != "" {
 			failures = append(failures, Failure{CheckDeployment, fmt.Sprintf("%s: %s %s", d.file, strings.Join(c.path, "."), why)})
 		} else {
-			changes = append(changes, c.words())
+			changes = append(changes, c.words()...)
 		}
 	}
 	if len(differences) == 0 {
-		changes = []string{"the deployment is written differently, and no setting changes"}
+		changes = []string{"The deployment is written differently, and no setting changes."}
 	}
 	return changes, failures, err
 }
@@ -118,30 +121,32 @@ func texts(value any) (all []string) {
 	return all
 }
 
-func (c difference) words() string {
+// words never leaves a difference untold, although outlines do not show them all.
+func (c difference) words() []string {
+	if c.before != nil {
+		if words := c.partOf(c.after).ChangesSince(c.partOf(c.before)); words != nil {
+			return words
+		}
+	}
 	name, was, now := strings.Join(c.path, "."), spell(c.was.Value), spell(c.now.Value)
-	change := fmt.Sprintf("%s goes from %s to %s", name, was, now)
-	switch {
-	case c.was.Sum == "":
-		change = fmt.Sprintf("%s is set to %s", name, now)
-	case c.now.Sum == "":
-		change = fmt.Sprintf("%s is removed, and was %s", name, was)
-	case was == now:
-		change = fmt.Sprintf("%s changes in a part that may be secret, and is otherwise %s", name, now)
+	if was == now {
+		return []string{fmt.Sprintf("The setting %s changes in a part that may be secret. The rest is %s.", name, now)}
 	}
-	meaning := map[string]string{
-		"ignore":  "what it names is not watched, even when this run changes it",
-		"foreign": "a change for which it holds does not stop the run",
-		"protect": "no foreign rule excuses a change to what it names",
-		"shared":  "other people may change what it names, even in this run's records",
-	}[c.key()]
-	if meaning == "" {
-		return change
-	}
-	return change + ": " + meaning
+	return []string{fmt.Sprintf("The setting %s is now %s. It was %s.", name, now, was)}
+}
+
+// partOf keeps the setting itself, and the feeds, on which the words for a rule depend. No amendment changes those.
+func (c difference) partOf(o Outline) Outline {
+	return slices.DeleteFunc(slices.Clone(o), func(s Setting) bool {
+		isFeed := len(s.Path) == 3 && s.Path[0] == "oracles" && s.Path[2] == "feed"
+		return !isFeed && !slices.Equal(s.Path, c.path)
+	})
 }
 
 func spell(value any) string {
+	if value == nil {
+		return "not set"
+	}
 	if text, ok := value.(string); ok {
 		return strconv.Quote(strings.TrimSpace(text))
 	}

@@ -23,14 +23,14 @@ func (p *project) imprint() []byte {
 func TestWhatAnAmendmentMayChange(t *testing.T) {
 	const rule = `    foreign: after.edited_by != before.edited_by && after.edited_by != "robot"` + "\n"
 	for _, c := range []struct{ old, replacement, shown, refused string }{
-		{old: "[sessions,", replacement: "[sessions, jobs,", shown: "jobs"},
+		{old: "[sessions,", replacement: "[sessions, jobs,", shown: "these are not watched: jobs"},
 		{old: "[sessions,", replacement: `["sess*",`, shown: "sess*"},
 		{old: `"robot"`, replacement: `"cron"`, shown: "cron"},
 		{old: "    foreign:", replacement: "    protect: vendors.iban\n    foreign:", shown: "vendors.iban"},
 		{old: "    foreign:", replacement: "    shared: [bills.synced_at]\n    foreign:", shown: "bills.synced_at"},
 		{old: "8080", replacement: "8081", shown: "127.0.0.1:8081"},
 		{old: "books.db", replacement: "moved.db", shown: "moved.db"},
-		{old: "    headers:", replacement: "    timeout: 90s\n    headers:", shown: "90s"},
+		{old: "    headers:", replacement: "    timeout: 90s\n    headers:", shown: "1m30s"},
 		{old: "policy:", replacement: "settle: {quiet: 7s}\npolicy:", shown: "7s"},
 
 		{old: "[sessions, ", replacement: "[", refused: `oracles.books.ignore has lost "sessions"`},

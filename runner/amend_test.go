@@ -219,7 +219,8 @@ func TestTwoAmendmentsAndARollback(t *testing.T) {
 	w.edit("deployment.yaml", w.server.URL, moved.URL)
 	w.edit("deployment.yaml", "40ms", "50ms")
 	assert.Equal(t, []string{
-		`settle.deadline goes from "40ms" to "50ms"`, fmt.Sprintf("targets.bank.url goes from %q to %q", w.server.URL, moved.URL),
+		"The setting settle.deadline is now 50ms. It was 40ms.",
+		fmt.Sprintf(`In the target "bank", the address is now %s. It was %s.`, moved.URL, w.server.URL),
 	}, w.propose(r).Changes)
 	assert.Empty(t, w.amend(r))
 	w.extend("deployment.yaml", zedsRule)
