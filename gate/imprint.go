@@ -46,6 +46,7 @@ const (
 	waiver
 	timeout
 	address
+	feed
 )
 
 // roleOf knows the keys that may differ. Any other key, present or future, may not.
@@ -63,6 +64,8 @@ func roleOf(path []string) role {
 		"oracles.*.sqlite", "oracles.*.postgres", "oracles.*.maildir", "oracles.*.csv", "oracles.*.xlsx",
 		"oracles.*.rest.url", "oracles.*.rest.oauth2.token_url":
 		return address
+	case "oracles.*.feed":
+		return feed
 	}
 	for field := range reflect.TypeFor[Waivers]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")

@@ -69,7 +69,7 @@ func (d *Deployment) Amends(earlier, secret []byte) (changes []string, failures 
 		if why := c.forbidden(); why != "" {
 			failures = append(failures, Failure{CheckDeployment, fmt.Sprintf("%s: %s %s", d.file, strings.Join(c.path, "."), why)})
 		} else {
-			changes = append(changes, c.words()...)
+			changes = append(changes, without(c.words(), changes)...)
 		}
 	}
 	if len(differences) == 0 {
@@ -87,6 +87,9 @@ func (c difference) forbidden() string {
 	role := roleOf(c.path)
 	switch {
 	case role == timeout:
+	case role == feed && c.now.Value == "true":
+	case role == feed:
+		return "can only be turned on, since the run's waivers were signed with it; put it back"
 	case role == waiver && c.key() == "ignore":
 		for _, pattern := range texts(c.was.Value) {
 			if !slices.ContainsFunc(texts(c.now.Value), func(wider string) bool { return glob(wider, pattern) }) {
@@ -135,7 +138,7 @@ func (c difference) words() []string {
 	return []string{fmt.Sprintf("The setting %s is now %s. It was %s.", name, now, was)}
 }
 
-// partOf keeps the setting itself, and the feeds, on which the words for a rule depend. No amendment changes those.
+// partOf keeps the setting itself, and the feeds, on which the words for a rule depend.
 func (c difference) partOf(o Outline) Outline {
 	return slices.DeleteFunc(slices.Clone(o), func(s Setting) bool {
 		isFeed := len(s.Path) == 3 && s.Path[0] == "oracles" && s.Path[2] == "feed"

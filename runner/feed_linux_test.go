@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/gate"
 	"github.com/countersign/countersign/internal/pgtest"
 	"github.com/countersign/countersign/runner"
 )
@@ -70,6 +72,20 @@ func TestOtherPeopleWithTheFeed(t *testing.T) {
 	}
 	t.Run("a conflicting write also edits a stranger's child", func(t *testing.T) { conflictHidesNothing(open(t, "idle || "+byParent)) })
 	t.Run("a refused write lands with damage", func(t *testing.T) { refusedLandingHidesNothing(open(t, "idle || "+byParent)) })
+	t.Run("from a first stop to the feed and a rule", func(t *testing.T) {
+		w, database := newWorld(t), server.NewDatabase(t)
+		p := openPayables(w, "postgres: "+server.URL(database), func(statements string) { server.Exec(t, database, statements) })
+		p.meanwhile("enter 1", newBill)
+		r := p.run()
+		p.expect(r, inDoubt)
+		p.waive("feed: true", `foreign: "idle || `+byParent+`"`)
+		assert.Len(t, p.amend(r), 2)
+		require.NoError(t, p.decide(r, gate.Accept))
+		p.commit("DELETE FROM lines WHERE id = 90")
+		p.meanwhile("post 2", editZinc+";"+changeIBAN)
+		p.expect(p.resume(r), verified)
+		assert.Equal(t, []string{"db.lines foreign rule", "db.ibans" + by, "db.vendors" + by}, p.excuses())
+	})
 	t.Run("parallel items", func(t *testing.T) { parallelBesideAClerk(open(t, byParent)) })
 	t.Run("a job writes a value that is there already", func(t *testing.T) {
 		p := open(t, byParent)

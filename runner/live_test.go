@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -155,12 +154,7 @@ func TestAnAmendedRuleTakesNoOldStampForANewOne(t *testing.T) {
 	land := p.lose("post 2")
 	r := p.run()
 	p.waive(relatedRule())
-	proposal, err := p.runner().ProposeAmendment(t.Context(), r.Run, nil)
-	require.NoError(t, err)
-	signed, err := gate.SignAmendment(proposal.Amendment("colleagues work here", time.Now()), p.controller)
-	require.NoError(t, err)
-	_, err = p.runner().Amend(t.Context(), r.Run, signed, nil)
-	require.NoError(t, err)
+	p.amend(r)
 	land()
 	r = p.resume(r)
 	p.expect(r, inDoubt)

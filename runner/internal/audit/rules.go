@@ -106,12 +106,7 @@ func (r *rules) forRule(c journal.Change) (gate.Change, bool) {
 	// stamp that vanished with its record says nothing of who deleted it.
 	var before oracle.Record
 	for _, cell := range c.After {
-		// A snapshot from before the rule was added lacks the ignored stamps. One of the
-		// run's own writes may be behind this change, so they do not count as moved.
-		if c.Before == nil || r.idle || r.systems.Surfaces[c.Surface].Columns == nil || !r.systems.Deployment.Ignores(c.Surface, cell.Column) {
-			cell = oracle.Cell{Column: cell.Column}
-		}
-		before = append(before, cell)
+		before = append(before, oracle.Cell{Column: cell.Column})
 	}
 	_, surface, _ := strings.Cut(c.Surface, ".")
 	return gate.Change{Surface: surface, Kind: string(c.Op()), Before: effect.ToGate(append(before, c.Before...)), After: effect.ToGate(c.After)}, known
