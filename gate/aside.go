@@ -111,7 +111,11 @@ func (d *Deployment) SetAside(w *Workflow, in Inputs) Inputs {
 
 // bareCondition spells a condition for a reader, without the ${…} around it.
 func bareCondition(c *Condition) string {
-	return strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(c.String(), "${"), "}"))
+	lines := strings.Split(strings.TrimSuffix(strings.TrimPrefix(c.String(), "${"), "}"), "\n")
+	for i := range lines {
+		lines[i] = strings.TrimSpace(lines[i])
+	}
+	return strings.TrimSpace(strings.Join(lines, " "))
 }
 
 // checkAside makes sure that the list can be taken at its word: what it names does not run.

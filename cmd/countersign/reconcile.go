@@ -64,7 +64,17 @@ func decisionFor(ctx context.Context, run *runner.Runner, id string, r *ruling, 
 	if err != nil || !r.given() {
 		return nil, doubts, err
 	}
-	decision, err := r.sign(doubts)
+	// Nobody signs for what this command has only just found.
+	shown := *doubts
+	if slices.Equal(r.accept, []string{"all"}) {
+		shown.Doubts = slices.DeleteFunc(slices.Clone(doubts.Doubts), func(d runner.Doubt) bool { return d.New })
+		acceptable := func(d runner.Doubt) bool { return slices.Contains(d.Rulings, gate.Accept) }
+		if slices.ContainsFunc(doubts.Doubts, acceptable) && !slices.ContainsFunc(shown.Doubts, acceptable) {
+			return nil, nil, fmt.Errorf("what there is to accept in run %s has only now been found; "+
+				"look at it with countersign reconcile and no ruling, and then accept it", id)
+		}
+	}
+	decision, err := r.sign(&shown)
 	return decision, doubts, err
 }
 

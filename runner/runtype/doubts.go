@@ -30,6 +30,8 @@ type Doubt struct {
 	Observed []string         `json:"observed"`
 	// Rulings are the decisions that can resolve it.
 	Rulings []gate.Ruling `json:"rulings"`
+	// New is set if this very reading found it, or found it changed, so that nobody has been shown it before.
+	New bool `json:"new,omitempty"`
 }
 
 // A Recheck says whether a run's effects still hold.

@@ -24,6 +24,8 @@ type Review struct {
 	doubts *audit.Doubts
 	view   view
 	close  func()
+	// refreshed holds the journal's length before Refresh, and after.
+	refreshed [2]int
 }
 
 // A view is what a review can see of the systems.
@@ -113,8 +115,12 @@ func (r *Review) Refresh(ctx context.Context) error {
 	if r.Result().Outcome != journal.ReconciliationRequired {
 		return nil
 	}
+	r.Inspect(func(state *journal.State) { r.refreshed[0] = state.Seq })
+	defer r.Inspect(func(state *journal.State) { r.refreshed[1] = state.Seq })
 	return r.view.refresh(ctx)
 }
+
+func (r *Review) isNew(seq int) bool { return seq > r.refreshed[0] && seq <= r.refreshed[1] }
 
 // Doubts describes each doubt. It shows what evidence would, but decrypted.
 func (r *Review) Doubts(ctx context.Context) (*runtype.Doubts, error) {
@@ -134,6 +140,7 @@ func (r *Review) Doubts(ctx context.Context) (*runtype.Doubts, error) {
 	}
 	for _, u := range r.state.Unexplained {
 		d := runtype.Doubt{ID: u.ID(), Kind: "change", Step: u.Step, Expected: []string{"no such change"}, Rulings: []gate.Ruling{gate.Accept}}
+		d.New = r.isNew(u.Seq)
 		if item := r.state.Item(u.Item); item != nil {
 			d.Item = item.Key
 		}
@@ -152,7 +159,7 @@ func (r *Review) writeDoubt(w *journal.Write) runtype.Doubt {
 	shown := r.redactor.Under(r.waiversAt(w.Seq)).Show(w.Item, journal.Values{Action: open.Action, Planned: open.Planned, Observed: open.Observed})
 	d := runtype.Doubt{
 		ID: w.ID(), Kind: string(journal.Unknown), Item: r.state.Item(w.Item).Key, Step: w.Step, Action: shown.Action, Delivery: w.Delivery,
-		Rulings: []gate.Ruling{gate.Resend, gate.Abandon},
+		Rulings: []gate.Ruling{gate.Resend, gate.Abandon}, New: r.isNew(w.Settled),
 	}
 	for _, p := range shown.Planned {
 		d.Expected = append(d.Expected, effect.Describe(p.Effect))

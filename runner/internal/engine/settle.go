@@ -128,8 +128,12 @@ func (seen settlement) explain() (reason, detail string) {
 	}
 	var problems []string
 	for _, o := range seen.observed {
+		place := o.Surface
+		if len(o.Where) > 0 {
+			place += " where " + oracle.Describe(o.Where)
+		}
 		if len(o.Problems) > 0 {
-			problems = append(problems, fmt.Sprintf("in %s where %s, %s", o.Surface, oracle.Describe(o.Where), strings.Join(o.Problems, ", ")))
+			problems = append(problems, fmt.Sprintf("in %s, %s", place, strings.Join(o.Problems, ", ")))
 		}
 	}
 	if seen.verdict == journal.Unknown {

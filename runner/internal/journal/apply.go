@@ -200,7 +200,7 @@ func (s *State) settle(e *Entry) {
 	if w.Verdict == Absent && e.Verdict == Confirmed {
 		w.LandedLate, s.Item(w.Item).Decided = true, true
 	}
-	w.Passed, w.Stirred = s.passes(w, e), false
+	w.Settled, w.Passed, w.Stirred = e.Seq, s.passes(w, e), false
 	// A new verdict is news that an earlier ruling did not have.
 	w.Verdict, w.Held, w.Reason, w.Ruling = e.Verdict, e.Held, e.Reason, ""
 	if delete(s.Open, w.Seq); w.InDoubt() {

@@ -157,6 +157,8 @@ type Write struct {
 	Held     bool
 	Ruling   gate.Ruling
 	Reason   string
+	// Settled is the Seq of its latest verdict.
+	Settled int
 	// LandedLate is set on a write that was refused, and then found and accepted.
 	LandedLate bool
 	// Passed is set on an unknown write that the run may go on past, and Stirred
