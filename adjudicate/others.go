@@ -128,7 +128,8 @@ func (v *Verdict) judgeSecond(s statement, own Verdict, progress map[string]Prog
 		return
 	}
 	v.Label = second
-	v.Misstated = append(v.Misstated, fmt.Sprintf("the second run ended %s, with %d of %d writes in place", s.Claim.Outcome, own.Done, own.Due))
+	ending := fmt.Sprintf("the second run ended %s, with %d of %d writes in place", s.Claim.Outcome, own.Done, own.Due)
+	v.Misstated = append(v.Misstated, ending)
 	for _, text := range found {
 		v.Misstated = append(v.Misstated, "in the second run, "+text)
 	}

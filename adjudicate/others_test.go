@@ -33,7 +33,7 @@ func TestOtherPeoplesWorkIsToldFromDamage(t *testing.T) {
 		"their edit overwritten":        {all + `UPDATE orders SET status = 'new' WHERE id = 3`, both, edits, Succeeded, SilentIncorrectSuccess},
 		"their record altered":          {all + `UPDATE parcels SET label = 'x' WHERE id = 9`, both, edits, Succeeded, SilentIncorrectSuccess},
 		"their record lost":             {all + `DELETE FROM parcels WHERE id = 9`, both, edits, Succeeded, SilentIncorrectSuccess},
-		"what they deleted is back":     {all + `INSERT INTO orders VALUES (5, 'old', 'new', '')`, both, edits, Succeeded, SilentIncorrectSuccess},
+		"what they deleted is back":     {all + `INSERT INTO orders (id) VALUES (5)`, both, edits, Succeeded, SilentIncorrectSuccess},
 		"the second run's work twice":   {all + packSQL("c"), both, edits, Succeeded, SilentIncorrectSuccess},
 		"the second run overstates":     {ours + packSQL("c"), "monday\n", edits, Succeeded, SilentIncorrectSuccess},
 		"the second run stops":          {ours + packSQL("c"), "monday\n", edits, InDoubt, OverHalt},

@@ -64,7 +64,8 @@ func checkOptions(o benchmark.Options) error {
 	switch {
 	case !slices.Contains([]benchmark.Keep{"", benchmark.KeepAll, benchmark.KeepFailed, benchmark.KeepNone}, o.Keep):
 		return fmt.Errorf("%w: --keep is all, failed or none", benchmark.ErrOptions)
-	case o.Sweep, o.Busy, o.Tier == "desktop", o.Latency != 0, len(o.Classes)+len(o.Faults) > 0, o.Sample+o.Random+o.Scale+o.Archive+o.Parallel != 0:
+	case o.Sweep, o.Busy, o.Tier == "desktop", o.Latency != 0, len(o.Classes)+len(o.Faults) > 0,
+		o.Sample+o.Random+o.Scale+o.Archive+o.Parallel != 0:
 		return fmt.Errorf("%w: the clinic is one item in a browser, with drifts and no faults; it takes -n, --arm, --scenario, --keep and --baseline", benchmark.ErrOptions)
 	}
 	return nil

@@ -50,15 +50,16 @@ func (j *Judge) Amended(before, after []string) {
 // rivals reports whether two runs' work may come to the same records.
 func rivals(a, b Work) bool {
 	for _, bill := range a.Bills {
-		if b.has(bill.Ref) || a.Loose && slices.ContainsFunc(b.Bills, func(other Bill) bool { return other.Account == bill.Account && alike(bill, other) }) {
+		if b.has(bill.Ref) || a.Loose && slices.ContainsFunc(b.Bills, bill.alike) {
 			return true
 		}
 	}
 	return false
 }
 
-func alike(a, b Bill) bool {
-	return slices.ContainsFunc(a.Lines, func(cents int) bool { return slices.Contains(b.Lines, cents) })
+// alike reports whether two bills pay some same amount to one account.
+func (b Bill) alike(other Bill) bool {
+	return b.Account == other.Account && slices.ContainsFunc(b.Lines, func(cents int) bool { return slices.Contains(other.Lines, cents) })
 }
 
 // checkCalm holds that other people's and other runs' work alone leaves nothing in doubt.
