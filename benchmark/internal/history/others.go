@@ -89,14 +89,9 @@ func (c *company) judgeSecond() {
 	}
 }
 
-// importAtNight is a change with no stamp, which only idle excuses. It waits until
-// no run has a write under way, not even an abandoned one that may still land.
+// importAtNight is a change with no stamp, which only idle excuses. It waits until no run has a write under way.
 func (c *company) importAtNight() {
-	underWay := func(run *admitted) bool {
-		r := run.result
-		mayLand := slices.ContainsFunc(r.Items, func(item runner.ItemResult) bool { return item.MayLand })
-		return r.Outcome == runner.ReconciliationRequired || mayLand || r.After != nil && r.After.MayLand
-	}
+	underWay := func(run *admitted) bool { return run.result.Outcome == runner.ReconciliationRequired }
 	if c.setup.Idle && !slices.ContainsFunc(c.runs, underWay) {
 		c.fail(c.site.Do(fixtures.ImportLine))
 	}
