@@ -234,11 +234,13 @@ func TestAnotherRunWroteWhatWeLookUpNext(t *testing.T) {
 
 func TestAnotherRunsConfirmedAndUnconfirmedWritesToOneRecord(t *testing.T) {
 	p := newPayables(t)
+	p.waive("shared: [bills.synced]")
 	p.on("enter 2", answer(http.StatusConflict))
 	r := p.run()
 	land := p.lose("post 7")
 	p.runIn(t.Context(), p.another(payablesWorkflow, "n,vendor\n7,Acme\n"))
 	land()
+	p.commit("UPDATE bills SET synced = 'y' WHERE id = 7")
 	r = p.resume(r)
 	p.expect(r, verified)
 	assert.Equal(t, 3, r.OtherRuns)

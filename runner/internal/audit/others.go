@@ -39,6 +39,8 @@ type peers struct {
 	open     map[string]PeerWrite
 	// credited counts, by write and surface, the changes that an unconfirmed write has explained.
 	credited map[string]int
+	// early holds those of the changes by write and record. Their links come too late to be needed.
+	early tally
 	// parents holds, by write, the keys of the records that it has explained.
 	parents map[string][]string
 }
@@ -53,7 +55,7 @@ type link struct {
 func newPeers(sys *systems.Systems, w *watch.Watch) *peers {
 	return &peers{
 		systems: sys, watch: w, links: map[string][]*link{}, unlinked: tally{}, open: map[string]PeerWrite{}, credited: map[string]int{},
-		parents: map[string][]string{},
+		early: tally{}, parents: map[string][]string{},
 	}
 }
 
@@ -67,13 +69,13 @@ func (p *peers) learn(w PeerWrite) {
 		whole.Before, whole.After = abridged(whole.Before), abridged(whole.After)
 		whole.Key = p.systems.Surfaces[whole.Surface].Key
 		for _, c := range split(p.watch, whole) {
-			fingerprint := p.watch.Fingerprint(c)
-			if p.same(c.Surface, c.Before, c.After) || p.unlinked.spend(fingerprint) || p.mayBeInSnapshot(w, c) {
+			id, fingerprint := p.watch.IDs(c)[0], p.watch.Fingerprint(c)
+			journaled := p.early.spend(writeName(w.Run, w.Seq)+id) || p.unlinked.spend(fingerprint)
+			if journaled || p.same(c.Surface, c.Before, c.After) || p.mayBeInSnapshot(w, c) {
 				continue
 			}
 			c.Excuse = &journal.Excuse{Evidence: journal.ByRun, Run: w.Run, Write: w.Seq}
-			id, added := p.watch.IDs(c)[0], &link{c, fingerprint, w.Settled}
-			p.links[id] = append(p.links[id], added)
+			p.links[id] = append(p.links[id], &link{c, fingerprint, w.Settled})
 			slices.SortStableFunc(p.links[id], func(a, b *link) int { return a.settled.Compare(b.settled) })
 		}
 	}
@@ -107,6 +109,13 @@ func (p *peers) take(changes []journal.Change) {
 			name := writeName(c.Excuse.Run, c.Excuse.Write)
 			p.credited[name+c.Surface]++
 			p.parents[name] = append(p.parents[name], keyValues(c)...)
+			id := p.watch.IDs(c)[0]
+			if i := slices.IndexFunc(p.links[id], func(l *link) bool { return writeName(l.Excuse.Run, l.Excuse.Write) == name }); i >= 0 {
+				p.links[id] = slices.Delete(p.links[id], i, i+1)
+			} else {
+				p.early[name+id]++
+			}
+			continue
 		}
 		id, fingerprint := p.watch.IDs(c)[0], p.watch.Fingerprint(c)
 		if i := slices.IndexFunc(p.links[id], func(l *link) bool { return l.fingerprint == fingerprint }); i < 0 {
@@ -187,10 +196,10 @@ func keyValues(c journal.Change) (values []string) {
 }
 
 func (p *peers) isEffect(planned journal.Planned, c journal.Change) bool {
-	if planned.Op != c.Op() || !mayHaveMade(planned, c) {
+	if planned.Op != c.Op() || !mayHaveMade(planned, c) || p.systems.OnlyShared(c) {
 		return false
 	}
-	seen := oracle.Observation{Surface: p.systems.Surfaces[c.Surface], Ignored: p.systems.Ignored(c.Surface)}
+	seen := oracle.Observation{Surface: p.systems.Surfaces[c.Surface], Ignored: p.systems.Free(c.Surface)}
 	if c.Before != nil {
 		seen.Before = []oracle.Record{c.Before}
 	}

@@ -12,7 +12,8 @@ import (
 type owner int
 
 const (
-	someoneElse owner = iota
+	// The zero owner is someone else.
+	_ owner = iota
 	// undecided: it may be a write's whose verdict is still to come.
 	undecided
 	thisRun
