@@ -1,6 +1,10 @@
 package worklist
 
-import "github.com/countersign/countersign/gate"
+import (
+	"slices"
+
+	"github.com/countersign/countersign/gate"
+)
 
 // A match says how well an amount is explained by the amounts next to it.
 type match uint8
@@ -28,6 +32,36 @@ func unitsOf(rows []gate.Row, field string) []int64 {
 		}
 	}
 	return units
+}
+
+// bySide returns the debits alone and the credits alone, with 0 in the other rows, since statements total each by itself.
+// It returns nothing if all amounts are on one side.
+func bySide(amounts []int64) [][]int64 {
+	if slices.Min(amounts) >= 0 || slices.Max(amounts) <= 0 {
+		return nil
+	}
+	debits, credits := make([]int64, len(amounts)), make([]int64, len(amounts))
+	for i, amount := range amounts {
+		debits[i], credits[i] = min(amount, 0), max(amount, 0)
+	}
+	return [][]int64{debits, credits}
+}
+
+// sideTotal finds, among the first two and the last two rows, one that is the sum of four or more others on its side.
+func sideTotal(side []int64) (row int, found bool) {
+	var sum int64
+	rows := 0
+	for _, amount := range side {
+		if amount != 0 {
+			sum, rows = sum+amount, rows+1
+		}
+	}
+	for _, i := range []int{0, 1, len(side) - 2, len(side) - 1} {
+		if rows > 4 && sum == 2*side[i] {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 // A tally adds up rows, and remembers where a total could start.

@@ -217,6 +217,7 @@ func (r *reader) fromRows(rows []table.Row, sources []source) ([]record, error) 
 	if err := r.size.addItems(len(rows), r.spec.Fields); err != nil {
 		return nil, err
 	}
+	r.warnOfUnreadColumns(rows, sources)
 	records := make([]record, len(rows))
 	for i, row := range rows {
 		records[i] = r.recordOf(row, sources)

@@ -109,10 +109,23 @@ func (r *reader) judgeSums(amounts []int64, records []record, traits map[trait][
 			verdicts[i] = max(verdicts[i], warn)
 		}
 	}
+	sides := bySide(amounts)
+	for _, side := range sides {
+		if i, found := sideTotal(side); found {
+			verdicts[i] = max(verdicts[i], warn)
+		}
+	}
 	if len(traits) == 0 {
 		return
 	}
 	matches := matchSums(amounts, odd)
+	for _, side := range sides {
+		for i, m := range matchSums(side, odd) {
+			if m == firm {
+				matches[i] = firm
+			}
+		}
+	}
 	telling := tellingOddities(traits, amounts, matches)
 	const labelled = keyNoDigit | totalWord
 	prices := map[int64]int{}

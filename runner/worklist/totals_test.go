@@ -32,6 +32,7 @@ func TestTotalsAreRefused(t *testing.T) {
 		"on top":         {"Everything,,150 B-1,Acme,100 B-2,Acme,50", []int{2}},
 		"balancing":      {"B-1,Acme,100 B-2,Acme,50 Contra,,-150", []int{4}},
 		"numbered":       {"19001,Acme,100 19002,Acme,50 Account_4711,,150", []int{4}},
+		"each side":      {"P-1,x,-500 P-2,x,200 P-3,x,-50 P-4,x,20 Paid,,-550 Received,,220", []int{6, 7}},
 		"names as keys":  {"Ann,x,100 Bob,x,50 Summa,x,150 Cy,x,7", []int{4}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -62,6 +63,8 @@ func TestWhatOnlyResemblesATotalIsPayable(t *testing.T) {
 			want: "A-1|5.00 / A-2|5.00 / RENT|10.00 / A-3|10.00 / A-4|10.00"},
 		"names": {items: idAmount, content: "id,amount\nAnn,1\nBob,2\nKokku,3\n",
 			want: "Ann|1.00 / Bob|2.00 / Kokku|3.00", warning: "row 4"},
+		"one side, like the rest": {items: idAmount, content: "id,amount\n1,-1\n2,-2\n3,-4\n4,-8\n5,-15\n6,99\n",
+			want: "1|-1.00 / 2|-2.00 / 3|-4.00 / 4|-8.00 / 5|-15.00 / 6|99.00", warning: "an item: row 6"},
 		"said to be an item": {items: idAmount + ", format: {no_totals: true}", content: two + "Total,,150\n",
 			want: read + "Total|150.00"},
 		"left out": {items: idAmount + ", format: {skip_rows: Total}", content: two + "Total,,150\nB-3,x,1\n",
@@ -71,6 +74,11 @@ func TestWhatOnlyResemblesATotalIsPayable(t *testing.T) {
 
 // Round amounts add up to one another all the time, and vendors number their invoices as they like.
 func TestOrdinaryWorklistsAreNotTakenForTotals(t *testing.T) {
+	t.Run("invoices", func(t *testing.T) { checkOrdinaryWorklists(t, 1) })
+	t.Run("debits and credits", func(t *testing.T) { checkOrdinaryWorklists(t, -50) })
+}
+
+func checkOrdinaryWorklists(t *testing.T, leastTens int) {
 	spec, err := specOf(idAmount)
 	require.NoError(t, err)
 	random, path := rand.New(rand.NewPCG(1, 2)), filepath.Join(t.TempDir(), "a.csv")
@@ -80,7 +88,7 @@ func TestOrdinaryWorklistsAreNotTakenForTotals(t *testing.T) {
 		content := "id,amount,memo\n"
 		for i := range 5 + random.IntN(60) {
 			form := []string{"INV-%d", "INV-%d", "2026/%d", "R%d"}[random.IntN(4)]
-			content += fmt.Sprintf(form+",%d,%s\n", i, 10*(1+random.IntN(100)), []string{"", "rent", "goods"}[random.IntN(3)])
+			content += fmt.Sprintf(form+",%d,%s\n", i, 10*(leastTens+random.IntN(100)), []string{"", "rent", "goods"}[random.IntN(3)])
 		}
 		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		if list, err := worklist.Load(path, spec); err != nil {

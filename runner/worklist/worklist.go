@@ -5,9 +5,11 @@ package worklist
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/countersign/countersign/gate"
@@ -140,7 +142,28 @@ func (r *reader) records(data []byte) ([]record, error) {
 	case extension != ".csv" && extension != ".tsv" && startsLikeJSON(data):
 		return r.fromJSON(data)
 	}
-	return r.fromDelimited(data)
+	records, err := r.fromDelimited(data)
+	if err != nil {
+		return nil, cmp.Or(otherFormat(data), err)
+	}
+	return records, nil
+}
+
+var (
+	moneyProgramStart = regexp.MustCompile(`(?i)^\s*(OFXHEADER:|!Type:|!Account|(<\?xml[^>]*>\s*)?<\??OFX)`)
+	markupStart       = regexp.MustCompile(`(?i)^\s*<(\?xml|!doctype|html|head|meta|style|table|div)\b`)
+)
+
+// otherFormat names what banks and ERPs export besides tables, often under the name .xls. It returns nil for anything else.
+func otherFormat(data []byte) error {
+	switch head := bytes.TrimPrefix(data[:min(len(data), 1024)], []byte("\ufeff")); {
+	case moneyProgramStart.Match(head):
+		return errors.New("it is an OFX or QIF file, which is not read; export CSV, or camt or MT940 for `countersign statement`")
+	case markupStart.Match(head):
+		return errors.New("it is HTML or XML, whatever its name; open it in a spreadsheet and save it as .xlsx, " +
+			"or if it is an invoice, give it to `countersign intake`")
+	}
+	return nil
 }
 
 func startsLikeJSON(data []byte) bool {
