@@ -92,7 +92,12 @@ func (f *camtFile) start(path []byte, attributes []xml.Attr) error {
 		}
 	// A bank may wrap the document in an envelope, so the path may begin with anything.
 	case endsIn(path, "/BkToCstmrStmt/Stmt", "/BkToCstmrAcctRpt/Rpt", "/BkToCstmrDbtCdtNtfctn/Ntfctn"):
-		f.statement = &statement{notification: endsIn(path, "/Ntfctn")}
+		f.statement = &statement{format: camt053}
+		if endsIn(path, "/Rpt") {
+			f.statement.format = camt052
+		} else if endsIn(path, "/Ntfctn") {
+			f.statement.format = camt054
+		}
 		f.statementAt, f.statementPage, f.balances = len(path), f.page, nil
 		return f.count(&f.counts.statements)
 	case endsIn(path, "/Ntry") && len(f.statements) > 0:
@@ -150,6 +155,8 @@ func (f *camtFile) statementValue(path, text []byte) {
 		f.set(&f.statement.name, path, text)
 	case "/ElctrncSeqNb":
 		f.statement.sequence, _ = strconv.Atoi(string(text))
+	case "/TxsSummry/TtlNtries/NbOfNtries":
+		f.statement.statedEntries, _ = strconv.Atoi(string(text))
 	case "/Acct/Id/IBAN", "/Acct/Id/Othr/Id":
 		f.set(&f.statement.account, path, text)
 		f.statement.account = compact(f.statement.account)

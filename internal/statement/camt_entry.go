@@ -102,6 +102,9 @@ func (c *camtEntry) read(account string) (*entry, error) {
 	if len(c.details) == 1 && (c.batchSize <= 1 || c.details[0].amounts == [4]camtAmount{} || c.split(amount) != nil) {
 		e.items = []*Item{c.details[0].describe(whole, amount, account)}
 		e.reference = cmp.Or(e.reference, e.items[0].BankReference)
+		if c.split(amount) == nil {
+			c.qualifyLoneDetail(e)
+		}
 		return e, nil
 	}
 	for i, part := range c.split(amount) {
@@ -112,6 +115,19 @@ func (c *camtEntry) read(account string) (*entry, error) {
 		e.items, e.unsplit = []*Item{new(whole)}, len(c.details) > 0
 	}
 	return e, nil
+}
+
+// qualifyLoneDetail is for an entry whose only detail does not state the amount booked.
+func (c *camtEntry) qualifyLoneDetail(e *entry) {
+	d, item := &c.details[0], e.items[0]
+	if stated, err := inCurrency(d.amounts[:], c.amount.currency).signed(c.direction); err == nil && !stated.Equal(e.amount) {
+		e.instructed = money(stated)
+	}
+	// A batch's detail may be about the whole of it, or about its first payment, whose payee did not get the total.
+	if c.batchSize > 1 && (item.Counterparty != "" || item.CounterpartyAccount != "" || item.EndToEndID != "") {
+		item.Counterparty, item.CounterpartyAccount, item.EndToEndID, item.Remittance, item.PaymentReference = "", "", "", "", ""
+		e.unsplit = true
+	}
 }
 
 // split returns the amount of each detail if they add up to the total, and otherwise nil.

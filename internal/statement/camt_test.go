@@ -109,6 +109,9 @@ func TestABatchIsSplitOnlyIfItsDetailsAddUp(t *testing.T) {
 		"a cent short":      {ntry("-150", "", p1+txAmt("100"), p2+txAmt("49.99")), []string{"-150.00 "}, true},
 		"no amounts":        {ntry("-150", "", p1, p2), []string{"-150.00 "}, true},
 		"another currency":  {ntry("-150", "", p1+txAmt("100"), p2+edit(txAmt("50"), "EUR", "CHF")), []string{"-150.00 "}, true},
+		"one of three, with no amount": {
+			edit(ntry("-150", "", p1+toHarbour), "<NtryDtls>", "<NtryDtls><Btch><NbOfTxs>3</NbOfTxs></Btch>"), []string{"-150.00 "}, true,
+		},
 		"one of two": {
 			edit(ntry("-150", "", p1+txAmt("100")), "<NtryDtls>", "<NtryDtls><Btch><NbOfTxs>2</NbOfTxs></Btch>"), []string{"-150.00 "}, true,
 		},
@@ -128,6 +131,43 @@ func TestACamtReversalKeepsItsStatedDirection(t *testing.T) {
 	assert.Equal(t,
 		[]string{"10.00 true Möwe & Söhne", "20.00 true Möwe & Söhne", "-4.00 true Möwe & Söhne", "30.00 true Möwe & Söhne"},
 		each(result, func(i *Item) string { return fmt.Sprint(i.Amount, " ", i.Reversal, " ", i.Counterparty) }))
+}
+
+func TestAnAmountThatIsNotTheTransactionsIsWarnedOf(t *testing.T) {
+	result := read(t, Options{}, notification(ntry("-300", "", txAmt("100")), ntry("-7", "", txAmt("7")), ntry("-8", "", toHarbour)))
+	require.Len(t, result.Warnings, 1)
+	assert.Contains(t, result.Warnings[0], "the entry of -300.00 EUR on 2026-03-13 is for a transaction of -100.00")
+}
+
+func TestASummaryShowsMissingEntries(t *testing.T) {
+	const two = "<TxsSummry><TtlNtries><NbOfNtries>2</NbOfNtries></TtlNtries></TxsSummry>"
+	assert.Equal(t, []string{"1: its summary counts 2 entries, but it holds 1; download it again"},
+		read(t, Options{}, notification(two, ntry("5", ""))).Warnings)
+	assert.Empty(t, read(t, Options{}, notification(two, ntry("5", ""), ntry("6", ""))).Warnings)
+	assert.Empty(t, read(t, Options{}, notification(two, ntry("5", "", txAmt("2"), txAmt("3")))).Warnings)
+}
+
+func TestMixedExportsThatDisagreeAreWarnedOf(t *testing.T) {
+	batch, fee := ntry("-300", bankRef("R1")), ntry("-1", bankRef("R2"))
+	day := camt(bal("OPBD", "301"), bal("CLBD", "0"), batch, fee)
+	intraday := func(entry string) string {
+		return edit(camt(entry), "BkToCstmrStmt", "BkToCstmrAcctRpt", "Stmt>", "Rpt>")
+	}
+	for name, c := range map[string]struct {
+		other  string
+		warned bool
+	}{
+		"details under other references": {notification(ntry("-100", bankRef("R1-1")), ntry("-200", bankRef("R1-2"))), true},
+		"no reference yet":               {intraday(ntry("-300", "")), true},
+		"MT940":                          {edit(mt940Sample(), "12030000/0000202051", ownAccount), true},
+		"fewer entries":                  {intraday(batch), false},
+		"details under one reference":    {notification(ntry("-300", bankRef("R1"), txAmt("100"), txAmt("200"))), false},
+		"another day":                    {edit(notification(ntry("-5", "")), "03-13", "03-14"), false},
+	} {
+		for _, files := range [][]string{{day, c.other}, {c.other, day}} {
+			assert.Equal(t, c.warned, strings.Contains(fmt.Sprint(read(t, Options{}, files...).Warnings), "may be listed twice"), name)
+		}
+	}
 }
 
 func TestPendingEntriesAreLeftOut(t *testing.T) {

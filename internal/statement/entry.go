@@ -18,12 +18,13 @@ type statement struct {
 	sequence, page int
 	// laterPage and morePages say that the statement began on another page, and that it goes on.
 	laterPage, morePages bool
-	// notification is set for camt.054, which has no balances.
-	notification bool
+	format               format
 	// opening and closing hold the booked balances by currency.
 	opening, closing map[string]decimal.Decimal
 	entries          []*entry
 	unbooked         int
+	// statedEntries is the count in the bank's own summary, or 0 if there is none.
+	statedEntries int
 	// firstDay and lastDay span the entries.
 	firstDay, lastDay string
 	// err is the first fault, which rejects this statement and no other.
@@ -39,6 +40,10 @@ type entry struct {
 	items []*Item
 	// unsplit says that the entry has details of several transactions, which do not add up to it.
 	unsplit bool
+	// instructed is the amount of the entry's only transaction, if that is not the amount booked.
+	instructed string
+	// foundIn is the set of formats whose statements hold the entry.
+	foundIn format
 	key     key
 }
 
@@ -76,6 +81,16 @@ func (s *statement) checkBalances() error {
 		}
 	}
 	return nil
+}
+
+// lacksEntries reports whether the bank's summary counts more than is there. Some banks count pending entries or
+// the transactions of a batch, and a summary may cover all pages.
+func (s *statement) lacksEntries() bool {
+	held := s.unbooked
+	for _, e := range s.entries {
+		held += len(e.items)
+	}
+	return s.statedEntries > held && !s.laterPage && !s.morePages
 }
 
 type party struct{ name, account string }

@@ -87,7 +87,7 @@ type series struct {
 func (s *statement) follows(before *series) bool {
 	last := before.last
 	if !s.hasBalances() || !last.hasBalances() {
-		return s.laterPage && s.page == last.page+1 || s.notification && s.file == last.file
+		return s.laterPage && s.page == last.page+1 || s.format == camt054 && s.file == last.file
 	}
 	if !maps.EqualFunc(s.opening, last.closing, decimal.Decimal.Equal) {
 		return false
@@ -182,12 +182,15 @@ func (r *reader) finish() Result {
 		for _, e := range s.entries {
 			at, known := positions[e.items[0].EntryID]
 			if !known {
+				e.foundIn = s.format
 				positions[e.items[0].EntryID], entries = len(entries), append(entries, e)
 				continue
 			}
 			if repeated++; e.reference == "" {
 				unreferenced++
 			}
+			entries[at].foundIn |= s.format
+			e.foundIn = entries[at].foundIn
 			// A statement may give a batch as a sum and a notification its details, or the one more text than the other.
 			if cmp.Or(cmp.Compare(len(e.items), len(entries[at].items)), cmp.Compare(e.items[0].told(), entries[at].items[0].told())) > 0 {
 				entries[at] = e
@@ -203,9 +206,13 @@ func (r *reader) finish() Result {
 	for _, e := range entries {
 		if item := e.items[0]; e.unsplit {
 			r.warn(item.Source, "the details of the batch of %s %s on %s do not add up to it, so it is one item", item.Amount, item.Currency, e.day())
+		} else if e.instructed != "" {
+			r.warn(item.Source, "the entry of %s %s on %s is for a transaction of %s; the item has the amount booked, so check for charges",
+				item.Amount, item.Currency, e.day(), e.instructed)
 		}
 		r.result.Items = append(r.result.Items, e.items...)
 	}
+	r.warnOfMixedExports(entries)
 	return r.result
 }
 

@@ -92,7 +92,7 @@ func (f *mt940File) take(line, rest string) error {
 	opens := tag == "20" || f.statement == nil && (tag == "25" || tag == "25P" || tag == "61" || strings.HasPrefix(tag, "60"))
 	if opens {
 		f.cutOff()
-		f.statement, f.currency = &statement{}, ""
+		f.statement, f.currency = &statement{format: mt940Format}, ""
 		f.statements = append(f.statements, f.statement)
 		if err := f.count(&f.counts.statements); err != nil {
 			return err
@@ -175,8 +175,10 @@ const mt940Amount = `(\d{1,20}(?:,\d{0,5}|\.\d{0,2})?)`
 
 var (
 	balanceLine = regexp.MustCompile(`^([CD])\d{6}([A-Z]{3})?` + mt940Amount + `(?:-?\}.*)?$`)
+	// germanReturn matches the business codes of a SEPA direct debit or transfer that came back.
+	germanReturn = regexp.MustCompile(`^(108|109|159)\?`)
 	// The parts are: value date, booking date, mark, amount, type, and references. A letter may follow the mark.
-	bookingLine = regexp.MustCompile(`^(\d{6})(\d{4}| {4})?(R?[CD])[A-Z]?` + mt940Amount + `[A-Z].{0,3}(.*)$`)
+	bookingLine = regexp.MustCompile(`^(\d{6})(\d{4}| {4})?(R?[CD])[A-Z]?` + mt940Amount + `[A-Z](.{0,3})(.*)$`)
 )
 
 func mt940Decimal(text string, debit bool) decimal.Decimal {
@@ -227,12 +229,13 @@ func (m *mt940Entry) read(account, currency string) (*entry, error) {
 	// RC is the reversal of a credit, and so a debit.
 	mark := parts[3]
 	amount := mt940Decimal(parts[4], mark == "D" || mark == "RC")
-	customer, bank, _ := strings.Cut(parts[5], "//")
+	customer, bank, _ := strings.Cut(parts[6], "//")
 	item := &Item{
 		Amount: money(amount), Currency: currency, BookingDate: booked, ValueDate: valued, Reversal: mark[0] == 'R',
 		CustomerReference: customerReference(customer), BankReference: reference(bank), Description: joined(m.booking[1:]),
 	}
 	m.describe(item, account)
+	item.Reversal = item.Reversal || parts[5] == "RTI" || len(m.details) > 0 && germanReturn.MatchString(m.details[0])
 	return &entry{amount: amount, reference: item.BankReference, items: []*Item{item}}, nil
 }
 

@@ -121,3 +121,10 @@ func TestADamagedStatementSparesTheOthersOfItsFile(t *testing.T) {
 	require.Len(t, result.Rejects, 2)
 	assert.Equal(t, []string{"1#1", "1#3"}, []string{result.Rejects[0].Source, result.Rejects[1].Source})
 }
+
+func TestAnMT940ReturnIsAReversal(t *testing.T) {
+	result := read(t, Options{}, mt940("10,", "5,", ":61:260313D1,NRTINONREF", ":61:260313D2,NMSCNONREF", ":86:109?00RUECKLASTSCHRIFT",
+		":61:260313C1,NTRFNONREF", ":86:159?00RETOURE", ":61:260313D3,NTRFRTI", ":86:109 boxes"))
+	assert.Equal(t, []string{"-1.00 true", "-2.00 true", "1.00 true", "-3.00 false"},
+		each(result, func(i *Item) string { return fmt.Sprint(i.Amount, " ", i.Reversal) }))
+}

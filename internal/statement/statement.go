@@ -184,7 +184,9 @@ func (r *reader) accept(s *statement) {
 		return
 	case err != nil:
 		r.warn(s.source, "the balances do not add up: %v", err)
-	case !s.hasBalances() && !s.notification:
+	case !s.hasBalances() && s.lacksEntries():
+		r.warn(s.source, "its summary counts %d entries, but it holds %d; download it again", s.statedEntries, len(s.entries)+s.unbooked)
+	case !s.hasBalances() && s.format != camt054:
 		r.warn(s.source, "it lacks an opening or a closing balance, so a missing entry would not be noticed")
 	}
 	if s.unbooked > 0 {
