@@ -12,6 +12,9 @@ var (
 	numericDate = regexp.MustCompile(`^(\d{1,4})(?:/(\d\d?)/|-(\d\d?)-|\. ?(\d\d?)\. ?)(\d{1,4})\.?$`)
 	dayFirst    = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th|er|\.?[º°]|\.)?(?: de | of |[ /-])?` +
 		`(\pL+)\.?,?(?: del? |[ /-])?(\d{4}|\d\d)(?: ?r\.)?$`)
+	// The Romance abbreviations are left out, because their mar is also March.
+	weekday = regexp.MustCompile(`(?i)^(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun|` +
+		`(?:mon|diens|donners|frei|sams|sonn)tag|mittwoch|mo|di|mi|do|fr|sa|so|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche)\.?,? +`)
 	yearFirst  = regexp.MustCompile(`^(\d{4})\.?[ /-](\pL+)\.?[ /-](\d\d?)\.?$`)
 	monthFirst = regexp.MustCompile(`^(\pL+)\.?[ /-](\d\d?)(?:st|nd|rd|th)?(?:, ?|[ /-])(\d{4})$`)
 )
@@ -27,6 +30,9 @@ func ReadDate(text, order string) Readings {
 		return Readings{text, text}
 	}
 	text = atMidnight.ReplaceAllString(plainCharacters(Compose(text)), "")
+	if text != "" && !isDigit(text[0]) {
+		text = weekday.ReplaceAllString(text, "")
+	}
 	var date string
 	if m := numericDate.FindStringSubmatch(text); m != nil {
 		a, b, c := m[1], m[2]+m[3]+m[4], m[5]

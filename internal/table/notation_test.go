@@ -56,6 +56,7 @@ func TestReadDate(t *testing.T) {
 	for _, text := range []string{
 		day, "2026/4/3", "20260403", "3 Apr 2026", "03-APR-2026", "April 3rd, 2026", "3. April 2026", "3 avril 2026",
 		"2026-04-03T00:00:00Z", "2026-04-03 00:00",
+		"Fri, 3 Apr 2026", "Friday, April 3, 2026", "Fr., 3. April 2026", "vendredi 3 avril 2026",
 	} {
 		assert.Equal(t, Readings{day, day}, ReadDate(text, ""), text)
 	}
