@@ -162,6 +162,32 @@ func TestOnlyAnInvoiceIsAnItem(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestADeliveryNoteOrTheLikeIsKnownByItsHeadline(t *testing.T) {
+	headed := func(titles ...string) []byte {
+		return []byte(render(t, func(p *fpdf.Fpdf) {
+			typeset(p, strings.ReplaceAll(page, "€", "EUR"))
+			for i, title := range titles {
+				p.SetFontSize(float64(20 + 2*i))
+				p.Text(120, float64(220+20*i), title)
+			}
+		}))
+	}
+	templates := []*Template{template(t)}
+	for title, want := range map[string]string{
+		"Lieferschein Nr. 7": "a delivery note", "PURCHASE ORDER": "an order",
+		"Statement of account": "a statement", "Draft invoice": "a draft",
+	} {
+		_, err := readInvoice(headed(title), templates)
+		assert.ErrorContains(t, err, want)
+		_, err = readInvoice(headed("Invoice", title), templates)
+		assert.NoError(t, err, "after the invoice: "+title)
+		_, err = readInvoice([]byte(coreFontPDF(t, "IE 1234567", "IE 1234567\n"+title)), templates)
+		assert.NoError(t, err, "in plain type: "+title)
+	}
+	_, err := readInvoice(headed("Harbour Tools", "Delivery note"), []*Template{template(t, "[Harbour Tools]", "[Delivery note]")})
+	assert.NoError(t, err)
+}
+
 func TestAMailsPDFAndXMLOfOneInvoiceAreOneItem(t *testing.T) {
 	sources := func(pdf, xml string) (found []string) {
 		r := reader{templates: []*Template{template(t)}}

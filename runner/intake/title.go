@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -43,6 +44,23 @@ var otherTitles = []struct {
 		`orderbevestiging|confermad['’]ordine)` + titleEnd)},
 }
 
+// headlineTitles are also labels and remarks on true invoices, so they count only in large type.
+var headlineTitles = []struct {
+	kind  string
+	title *regexp.Regexp
+}{
+	{"a delivery note", regexp.MustCompile(`^(?:deliverynote|packing(?:slip|list)|lieferschein|bondelivraison|pakbon|` +
+		`documentoditrasporto|albarán)` + titleEnd)},
+	{"an order", regexp.MustCompile(`^(?:(?:purchase|sales)order|bestellung|bondecommande|inkooporder|ordendecompra)` + titleEnd)},
+	{"a statement of account", regexp.MustCompile(`^(?:statementofaccount|accountstatement|kontoauszug|relevédecompte|` +
+		`rekeningoverzicht|estrattoconto|extractodecuenta)` + titleEnd)},
+	{"a draft", regexp.MustCompile(`^(?:(?:draft|entwurf)[-–:]?` + invoiceWord + `|` +
+		invoiceWord + `s?[-–(]?(?:draft|entwurf)\)?)` + titleEnd)},
+}
+
+// noticeably is by how much one type is larger than another before a reader sees it.
+const noticeably = 1.05
+
 const (
 	proForma = "a pro forma invoice"
 	reminder = "a reminder"
@@ -70,7 +88,6 @@ type heading struct {
 }
 
 func (h heading) moreProminent(other heading) bool {
-	const noticeably = 1.05
 	return h.Size > other.Size*noticeably || h.Size*noticeably >= other.Size && h.order < other.order
 }
 
@@ -111,8 +128,38 @@ func (t *Template) checkTitle(lines []pdf.Line) error {
 		}
 		// "Pro forma" may be a subtitle or a stamp under the word "Invoice".
 		if rival == nil || h.moreProminent(*rival) || h.alone && h.kind == proForma {
-			return fmt.Errorf("the page is titled %s, and %s is no invoice to pay; ask the vendor for the invoice, "+
-				"or if this is one, give the template those words as a match text or a label", table.Quote(h.Text), h.kind)
+			return errTitled(h.Text, h.kind)
+		}
+	}
+	return t.checkHeadlines(lines, invoice)
+}
+
+func errTitled(title, kind string) error {
+	return fmt.Errorf("the page is titled %s, and %s is no invoice to pay; ask the vendor for the invoice, "+
+		"or if this is one, give the template those words as a match text or a label", table.Quote(title), kind)
+}
+
+// checkHeadlines refuses one of the [headlineTitles] that is larger than most text, and than the invoice's title if there is one.
+// One that comes after that title heads a further page, such as an attached delivery note.
+func (t *Template) checkHeadlines(lines []pdf.Line, invoice *heading) error {
+	phrases := slices.Concat(lines...)
+	if len(phrases) == 0 {
+		return nil
+	}
+	bySize := slices.SortedFunc(slices.Values(phrases), func(a, b pdf.Phrase) int { return cmp.Compare(a.Size, b.Size) })
+	least := bySize[len(bySize)/2].Size
+	if invoice != nil && invoice.Size > least*noticeably {
+		least, phrases = invoice.Size, phrases[:invoice.order]
+	}
+	for _, phrase := range phrases {
+		if phrase.Size <= least*noticeably {
+			continue
+		}
+		for _, other := range headlineTitles {
+			names := func(text string) bool { return other.title.MatchString(searchable(text)) }
+			if names(phrase.Text) && !t.mentions(names) {
+				return errTitled(phrase.Text, other.kind)
+			}
 		}
 	}
 	return nil
@@ -124,5 +171,9 @@ func (t *Template) expects(kind string) bool {
 		named, _ := otherTitle(text)
 		return named == kind
 	}
+	return t.mentions(names)
+}
+
+func (t *Template) mentions(names func(string) bool) bool {
 	return slices.ContainsFunc(t.match, names) || slices.ContainsFunc(t.fields, func(f field) bool { return names(f.Label) })
 }
