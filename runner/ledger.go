@@ -20,6 +20,13 @@ func (r *Runner) ExportLedger(ctx context.Context, w io.Writer) (_ *Ledger, err 
 	return evidence.ExportLedger(ctx, r.site, w)
 }
 
+// ExtendLedger is [Runner.ExportLedger] for a file that is to replace the one in kept.
+// It fails unless kept is a whole ledger, and the new one begins with all its entries.
+func (r *Runner) ExtendLedger(ctx context.Context, w io.Writer, kept io.Reader) (_ *Ledger, err error) {
+	defer r.scrub(&err)
+	return evidence.ExtendLedger(ctx, r.site, w, kept)
+}
+
 // LedgerFiles are what [VerifyInLedger] proves a run against.
 type LedgerFiles struct {
 	// Ledger is the path of what [Runner.ExportLedger] wrote.

@@ -97,9 +97,12 @@ func historyFormat(name, out string) (func(io.Writer, *runner.History) error, er
 	writers := map[string]func(io.Writer, *runner.History) error{
 		"text": historyview.Text, "json": writeHistoryJSON, "csv": historyview.CSV, "html": historyview.HTML,
 	}
-	byEnding := map[string]string{".json": "json", ".csv": "csv", ".html": "html", ".htm": "html"}
-	if write := writers[cmp.Or(name, byEnding[strings.ToLower(filepath.Ext(out))], "text")]; write != nil {
+	byEnding := map[string]string{"": "text", ".txt": "text", ".json": "json", ".csv": "csv", ".html": "html", ".htm": "html"}
+	if write := writers[cmp.Or(name, byEnding[strings.ToLower(filepath.Ext(out))])]; write != nil {
 		return write, nil
+	}
+	if name == "" {
+		return nil, usagef("history writes no %s file; end --out in .txt, .json, .csv or .html, or give --format", filepath.Ext(out))
 	}
 	return nil, usagef("--format cannot be %q; choose text, json, csv or html", name)
 }

@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +22,14 @@ func (a *app) ledgerCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: s.with(a, func(ctx context.Context, _ []string) error {
 			var ledger *runner.Ledger
-			err := saveReport(out, false, func(w io.Writer) (err error) {
-				ledger, err = s.runner.ExportLedger(ctx, w)
+			err := saveFile(out, false, func(w io.Writer) error {
+				kept, err := os.Open(out)
+				if errors.Is(err, fs.ErrNotExist) {
+					ledger, err = s.runner.ExportLedger(ctx, w)
+				} else if err == nil {
+					defer kept.Close()
+					ledger, err = s.runner.ExtendLedger(ctx, w, kept)
+				}
 				return err
 			})
 			if err != nil {
@@ -30,6 +39,6 @@ func (a *app) ledgerCommand() *cobra.Command {
 		}),
 	}
 	s.addFlag(command)
-	required(command, &out, "out", "the ledger `FILE` to write")
+	required(command, &out, "out", "the ledger `FILE` to write; one that exists must be a ledger that the new one extends")
 	return command
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/internal/agefile"
-	"github.com/countersign/countersign/internal/durable"
 	"github.com/countersign/countersign/runner/report"
 )
 
@@ -83,22 +80,6 @@ func reportFormat(name, out string) (report.Format, error) {
 	return format, nil
 }
 
-// signedFile matches the files of a run's folder that its receipt covers, and that a report could be mistaken for.
-var signedFile = regexp.MustCompile(`^(report(-[1-9]\d{0,2})?\.html|journal\.jsonl|checkpoint\.txt|(result|receipt|bundle|authorization)\.json)$`)
-
-// isEvidence reports whether writing to path would spoil the run's folder.
-func isEvidence(path, dir string) bool {
-	target, err := os.Stat(path)
-	if err != nil {
-		return false
-	}
-	files, _ := os.ReadDir(dir) // the report fails on a folder that cannot be read
-	return slices.ContainsFunc(files, func(entry fs.DirEntry) bool {
-		file, err := os.Stat(filepath.Join(dir, entry.Name()))
-		return err == nil && signedFile.MatchString(entry.Name()) && os.SameFile(file, target)
-	})
-}
-
 // savePages writes the HTML report to out, and returns the further pages that it wrote beside it.
 func savePages(dir, out string, identities []age.Identity) (further []string, err error) {
 	var saveErr error
@@ -119,23 +100,4 @@ func inFolder(dir string, err error) error {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	return nil
-}
-
-// saveReportOf saves a report of the run in dir, but never over that run's evidence.
-func saveReportOf(dir, path string, decrypted bool, write func(io.Writer) error) error {
-	if isEvidence(path, dir) {
-		return usagef("%s is part of the run's signed evidence; give --out another name", path)
-	}
-	return saveReport(path, decrypted, write)
-}
-
-func saveReport(path string, decrypted bool, write func(io.Writer) error) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; name one, or leave out --out to use standard output", path)
-	}
-	mode := fs.FileMode(0o644)
-	if decrypted {
-		mode = 0o600
-	}
-	return durable.Write(path, mode, write)
 }

@@ -1,5 +1,7 @@
 package runtype
 
+import "time"
+
 // A Ledger describes an export of a store's ledger.
 type Ledger struct {
 	Format  int   `json:"format"`
@@ -17,6 +19,9 @@ type Inclusion struct {
 	Runs    int   `json:"runs"`
 	// Checkpoints counts the earlier ones that the ledger extends, the receipt's own included.
 	Checkpoints int `json:"checkpoints"`
+	// Proven is the last entry that a checkpoint of the reviewer's pins, and ProvenUntil its time. Later runs may have vanished.
+	Proven      int64     `json:"proven"`
+	ProvenUntil time.Time `json:"proven_until,omitzero"`
 	// Later counts the run's entries that came after its folder was written.
 	Later int `json:"later"`
 	// Migrated is set if the run began before the store had a ledger.

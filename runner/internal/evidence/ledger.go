@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/countersign/countersign/internal/attest"
 	"github.com/countersign/countersign/runner/internal/journal"
@@ -30,6 +31,19 @@ func signCheckpoint(ctx context.Context, h *site.Site, key ed25519.PrivateKey) (
 
 // ExportLedger writes the store's ledger as it is now, under a signed checkpoint.
 func ExportLedger(ctx context.Context, h *site.Site, w io.Writer) (*runtype.Ledger, error) {
+	return exportLedger(ctx, h, w, ledger.Checkpoint{})
+}
+
+// ExtendLedger is ExportLedger that fails unless kept is a ledger, and all of it is in the new one.
+func ExtendLedger(ctx context.Context, h *site.Site, w io.Writer, kept io.Reader) (*runtype.Ledger, error) {
+	earlier, err := ledger.ReadCheckpoint(kept)
+	if err != nil {
+		return nil, fmt.Errorf("the file that is there is no whole ledger, so it is left as it is; choose another name (%w)", err)
+	}
+	return exportLedger(ctx, h, w, earlier)
+}
+
+func exportLedger(ctx context.Context, h *site.Site, w io.Writer, earlier ledger.Checkpoint) (*runtype.Ledger, error) {
 	const pageSize = 5000
 	key, err := h.Key()
 	if err != nil {
@@ -65,6 +79,10 @@ func ExportLedger(ctx context.Context, h *site.Site, w io.Writer) (*runtype.Ledg
 	}
 	if tree.Size() != c.Size || tree.At(c.Size) != c {
 		return nil, errors.New("the store's ledger was edited: its entries do not match their hashes; restore the store from a backup")
+	}
+	if err := tree.Extends(earlier); err != nil {
+		return nil, fmt.Errorf("the store's ledger does not extend the one that is there: %w; "+
+			"keep that file, which is the proof, and choose another name", err)
 	}
 	return out, nil
 }
@@ -112,7 +130,9 @@ func (v *verifier) checkLedger(files LedgerFiles, own ledger.Checkpoint) *runtyp
 	defer file.Close()
 	found := &runtype.Inclusion{}
 	var entered []ledger.Entry
+	var times []time.Time
 	whole, err := ledger.Read(file, keys, func(e ledger.Entry) {
+		times = append(times, e.Time)
 		switch {
 		case e.Run != r.Run:
 		case e.Seq > r.Records:
@@ -143,9 +163,12 @@ func (v *verifier) checkLedger(files LedgerFiles, own ledger.Checkpoint) *runtyp
 			v.fail(path, "%w", withKeyAdvice(err))
 		} else {
 			extends(path, c)
+			if c.Size > found.Proven && c.Size <= whole.Size {
+				found.Proven, found.ProvenUntil = c.Size, times[c.Size-1].UTC()
+			}
 		}
 	}
-	v.noteLedgerLimits(found, len(files.Earlier) > 0)
+	v.noteLedgerLimits(found, own)
 	return found
 }
 
@@ -184,7 +207,7 @@ func happened(event string) string {
 	return "was " + event
 }
 
-func (v *verifier) noteLedgerLimits(found *runtype.Inclusion, hasEarlier bool) {
+func (v *verifier) noteLedgerLimits(found *runtype.Inclusion, own ledger.Checkpoint) {
 	note := func(format string, args ...any) { v.unchecked = append(v.unchecked, fmt.Sprintf(format, args...)) }
 	if found.Later > 0 {
 		note("what became of the run: the ledger shows that it went on after this folder was written; ask for a new export")
@@ -195,8 +218,16 @@ func (v *verifier) noteLedgerLimits(found *runtype.Inclusion, hasEarlier bool) {
 	if found.Migrated {
 		note("that the run is as it was before the ledger began: it was entered when the store was upgraded")
 	}
-	if !hasEarlier {
+	// Even a checkpoint of the whole ledger says nothing of runs that came after it.
+	proven := fmt.Sprintf("that no other run has vanished since %s: your checkpoints prove the ledger up to entry %d of %d, and no further",
+		found.ProvenUntil.Format("2006-01-02 15:04:05 UTC"), found.Proven, found.Entries)
+	switch found.Proven {
+	case 0:
 		note("that no other run has vanished from the ledger; give the receipts and ledgers that you kept with --checkpoint")
+	case own.Size:
+		note("%s; the latest is the same as this run's own, so it shows no loss from before you received it", proven)
+	default:
+		note("%s", proven)
 	}
 }
 

@@ -34,7 +34,20 @@ type File struct {
 
 // Read checks a ledger's file against its own checkpoint, which one of the keys must have signed.
 // What visit sees counts only if there is no error.
-func Read(r io.Reader, keys []ed25519.PublicKey, visit func(Entry)) (f *File, err error) {
+func Read(r io.Reader, keys []ed25519.PublicKey, visit func(Entry)) (*File, error) {
+	return read(r, func(signed string) (Checkpoint, error) { return OpenCheckpoint(signed, keys...) }, visit)
+}
+
+// ReadCheckpoint returns the checkpoint of a whole ledger's file, whoever signed it.
+func ReadCheckpoint(r io.Reader) (Checkpoint, error) {
+	f, err := read(r, ParseCheckpoint, func(Entry) {})
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	return f.Checkpoint, nil
+}
+
+func read(r io.Reader, open func(signed string) (Checkpoint, error), visit func(Entry)) (f *File, err error) {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLine)
 	var header Header
@@ -42,7 +55,7 @@ func Read(r io.Reader, keys []ed25519.PublicKey, visit func(Entry)) (f *File, er
 		return nil, fmt.Errorf("it is not a %s file; write one with countersign ledger", fileKind)
 	}
 	f = &File{}
-	if f.Checkpoint, err = OpenCheckpoint(header.Checkpoint, keys...); err != nil {
+	if f.Checkpoint, err = open(header.Checkpoint); err != nil {
 		return nil, err
 	}
 	for lines.Scan() {
@@ -65,16 +78,19 @@ func Read(r io.Reader, keys []ed25519.PublicKey, visit func(Entry)) (f *File, er
 }
 
 // Extends says why, if the ledger does not begin with the entries that an earlier checkpoint pins.
-func (f *File) Extends(earlier Checkpoint) error {
-	switch {
+func (f *File) Extends(earlier Checkpoint) error { return f.tree.Extends(earlier) }
+
+// Extends is like [File.Extends], for the leaves that were added.
+func (b *Builder) Extends(earlier Checkpoint) error {
+	switch now := b.At(b.Size()); {
 	case earlier.Size == 0:
 		return nil
-	case earlier.Origin != f.Origin && f.Size > 0:
+	case earlier.Origin != now.Origin && now.Size > 0:
 		return errors.New("they begin differently, so the ledger is another store's, or the store was replaced")
-	case earlier.Size > f.Size:
+	case earlier.Size > now.Size:
 		return fmt.Errorf("that signs %d entries and the ledger has %d, so the ledger was exported before it, or the store has lost entries",
-			earlier.Size, f.Size)
-	case f.tree.At(earlier.Size) != earlier:
+			earlier.Size, now.Size)
+	case b.At(earlier.Size) != earlier:
 		return fmt.Errorf("its first %d entries are not those that were signed then, so entries were lost or replaced, "+
 			"as when a store is restored from a copy", earlier.Size)
 	}
