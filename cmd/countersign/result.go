@@ -140,7 +140,24 @@ func (a *app) showResult(r *runner.Result, deployment, out string) {
 	case r.Uncovered > 0 && r.Outcome != runner.ReconciliationRequired:
 		a.printf("Next: have the same worklist authorized again, and run it with --skip-done\n")
 	case r.Outcome == runner.ReconciliationRequired || errors.Is(exitFor(r.Outcome), exit(exitStopped)) && r.Outcome != runner.RolledBack:
-		a.printf("To go on once the cause is mended: countersign resume %s --deployment %s --out DIR\n", r.Run, deployment)
+		a.showAdvice(r.Run, deployment, out)
+	}
+}
+
+// showAdvice says what the report does, since only the journal tells whether a resume would get anywhere.
+func (a *app) showAdvice(run, deployment, out string) {
+	if out == "" {
+		a.printf("Next: countersign export %s --deployment %s --out DIR, which says how to go on\n", run, deployment)
+		return
+	}
+	lines, err := report.Advice(os.DirFS(out), deployment)
+	if err != nil {
+		a.logf("countersign: %v\n", err)
+		return
+	}
+	a.printf("Next:\n")
+	for _, line := range lines {
+		a.printf("%s\n", line)
 	}
 }
 

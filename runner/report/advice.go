@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/runner/internal/journal"
 )
@@ -32,6 +33,21 @@ func NextSteps(folder fs.FS) (paragraphs []string, err error) {
 		paragraphs = append(paragraphs, "The report has "+count(more, "more doubt")+".")
 	}
 	return paragraphs, nil
+}
+
+// Advice is what the run's report says to do next, a line for each step and for each command.
+// The commands name the deployment's file.
+func Advice(folder fs.FS, deployment string) (lines []string, err error) {
+	r, err := source{folder: folder}.load(nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range r.advise() {
+		if lines = append(lines, "- "+a.Text); a.Command != "" {
+			lines = append(lines, "    "+legible(strings.Replace(a.Command, "--deployment DEPLOYMENT", "--deployment "+deployment, 1)))
+		}
+	}
+	return lines, nil
 }
 
 // waysOut are the ways to settle a write. They offer only the rulings that reconcile takes for it.
@@ -72,6 +88,9 @@ func (r *run) advise() (next []advice) {
 			next = []advice{{Text: "Have what the abandoned work saved corrected by hand, unless that has been done. No run will correct it."}}
 		}
 	}
+	if r.selfApproved() {
+		next = append(next, advice{Text: "Have someone other than the runner's operator check this work, and give the runner a key of its own."})
+	}
 	if r.unseenWrites() > 0 {
 		next = append(next, advice{Text: "Watch the system for the change that was abandoned unseen, before anyone enters that work again."})
 	}
@@ -86,12 +105,14 @@ func (r *run) advise() (next []advice) {
 
 func (r *run) adviseOnOutcome() []advice {
 	resume := r.command("resume", " --out FOLDER")
-	resumable := slices.ContainsFunc(r.state.Work(), (*journal.Item).Unfinished)
+	resumable := r.resumable()
 	switch outcome := r.result.Outcome; {
 	case outcome == journal.Verified && len(r.decisions) > 0:
 		return []advice{{Text: "Read the signed decisions below, and check that you agree with them. Then keep this report with the rest of its folder."}}
 	case outcome == journal.Verified && len(r.incidents) > 0:
 		return []advice{{Text: "Read what went wrong, and have its cause looked into. Then keep this report with the rest of its folder."}}
+	case outcome == journal.Verified && r.selfApproved():
+		return []advice{{Text: "Keep this report with the rest of its folder."}}
 	case outcome == journal.Verified:
 		return []advice{{Text: "Nothing needs doing. Keep this report with the rest of its folder."}}
 	case outcome == journal.RejectedPolicy:
@@ -115,11 +136,27 @@ func (r *run) adviseOnOutcome() []advice {
 			{"Have the run resumed if its other items should go ahead.", resume},
 		}
 	case !resumable:
-		return []advice{{Text: "This run has nothing left to do. If a halted item is still wanted, it needs a new run, for which an approver may have to release it."}}
+		const over = "This run has nothing left to do. If a halted item is still wanted, it needs a new run, " +
+			"for which an approver may have to release it."
+		return append([]advice{{Text: over}}, r.adviseOnRollback()...)
+	}
+	return append(r.adviseOnHalt(resume), r.adviseOnRollback()...)
+}
+
+func (r *run) adviseOnHalt(resume string) []advice {
+	if stuck := r.stuckItems(); len(stuck) > 0 {
+		why := fmt.Sprintf("What was accepted keeps %s from finishing, so resuming alone would stop there again. Have an approver abandon %s:",
+			count(len(stuck), "item"), plural(len(stuck), "it", "each"))
+		return []advice{
+			{why, r.command("reconcile", abandonFlags(stuck))},
+			{"After that decision, have the run resumed, to do any other items and the closing audit.", resume},
+		}
 	}
 	next := []advice{{"Have the cause put right, then have the run resumed. It does only what is left, under the same approval.", resume}}
-	if r.itemsThatEnded(journal.PartiallyCompleted) > 0 {
-		next = append(next, advice{"Or have the partly done items undone, if the workflow says how.", r.command("rollback", " --out FOLDER")})
+	decided := slices.DeleteFunc(slices.Clone(r.state.Work()), func(i *journal.Item) bool { return i.Phase != journal.Halted || !i.Decided })
+	if len(decided) > 0 {
+		const unless = "If the cause is something that was accepted, resuming stops there again. Then have an approver abandon the item first:"
+		next = append(next, advice{unless, r.command("reconcile", abandonFlags(decided))})
 	}
 	return next
 }

@@ -69,6 +69,13 @@ func TestThePageInABrowser(t *testing.T) {
 		assert.Empty(t, tab.Text(brokenWords))
 	})
 
+	t.Run("commands keep their spaces", func(t *testing.T) {
+		for _, tab := range []pagetest.Tab{desk, phone} {
+			shown := tab.Show(t, endingNamed("halted").run(t).report(report.HTML)).Shown(".next code")
+			assert.Equal(t, "countersign resume r-7 --deployment DEPLOYMENT --out FOLDER", shown)
+		}
+	})
+
 	t.Run("themes", func(t *testing.T) { desk.Show(t, international(t).report(report.HTML)).CheckThemes() })
 
 	t.Run("branches", func(t *testing.T) {

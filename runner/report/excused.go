@@ -21,6 +21,9 @@ func (r *run) takeExcused(rec record) {
 		return
 	}
 	r.ruleOnly += r.countRuleOnly(rec)
+	for _, c := range rec.values.Foreign {
+		r.shownBy[c.Excuse.Shown()]++
+	}
 	for i := 0; i < rec.Audit.Foreign && len(r.excused) < maxListed; i++ {
 		c := excusedChange{What: describeChange(rec.values.Foreign, i), When: utc(rec.Time)}
 		if i < len(rec.values.Foreign) {
@@ -49,7 +52,10 @@ func (r *run) excusedRemarks() (phrases []string) {
 		}
 	}
 	add(r.ruleOnly, "excused by a rule alone")
-	add(r.result.Foreign-r.ruleOnly-r.result.OtherRuns, "by other people")
+	stamped, apart := r.shownBy[journal.ByStamp], r.shownBy[journal.ByTransaction]
+	add(stamped, "excused by a new stamp")
+	add(apart, "committed apart from this run's writes")
+	add(r.result.Foreign-r.ruleOnly-r.result.OtherRuns-stamped-apart, "excused by a stamp or a transaction")
 	add(r.result.OtherRuns, "by other runs")
 	return phrases
 }

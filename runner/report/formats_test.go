@@ -97,6 +97,10 @@ func TestControlTotalsAddUp(t *testing.T) {
 		lines := totalsOf(e.run(t).report(report.Markdown))
 		in := lines["Items in"]
 		delete(lines, "Items in")
+		if skipped := lines["Left out as already done"]; skipped != nil {
+			require.Equal(t, "not counted", skipped[1])
+			skipped[1] = "0"
+		}
 		maps.DeleteFunc(lines, func(label string, _ []string) bool { return strings.HasPrefix(label, "of which") })
 		for column, want := range in {
 			var sum decimal.Decimal

@@ -102,14 +102,19 @@ func (r *run) decidedOn(d *journal.Decision) (lines []string) {
 	return lines
 }
 
-func profileWords(p gate.Profile) string {
+func (r *run) profileWords() string {
+	approval := "a second person approves the work"
+	if r.selfApproved() {
+		approval = "the work needs an approval (here the runner's own key gave one)"
+	}
+	p := r.state.Opening.Profile
 	switch p {
 	case gate.Demo:
 		return "Demonstration: no approval is needed, and the systems are taken at their word."
 	case gate.Standard:
-		return "Standard: a second person approves the work, and each change is checked in the systems' own records."
+		return "Standard: " + approval + ", and each change is checked in the systems' own records."
 	case gate.Regulated:
-		return "Regulated: a second person approves the work, each change is checked in the systems' own records, and the evidence is encrypted."
+		return "Regulated: " + approval + ", each change is checked in the systems' own records, and the evidence is encrypted."
 	}
 	return string(p)
 }

@@ -15,6 +15,8 @@ type item struct {
 	// Why is the reason for the outcome, with its values where they are open.
 	Why       string
 	Confirmed int
+	// MadeWrong counts the writes that saved something else, and were abandoned.
+	MadeWrong int
 	// Path is the steps that it took, and Notes what went wrong at it or near it.
 	Path  []pathStep
 	Notes []string
@@ -41,9 +43,31 @@ func (r *run) items() []item {
 		items = append(items, item{
 			Item: state, Outcome: result.Outcome, Why: r.explain(state.Number, result.Reason), Confirmed: result.Confirmed,
 			Path: r.paths.of(state), Notes: notes[state.Number], row: r.row(state.Number), troubled: troubled[state.Number],
+			MadeWrong: r.madeWrong(state),
 		})
 	}
 	return items
+}
+
+func (r *run) madeWrong(item *journal.Item) (n int) {
+	for _, w := range item.Writes {
+		if tw := r.troubles.writes[w.Seq]; tw != nil && tw.wrong && w.Ruling == gate.Abandon {
+			n++
+		}
+	}
+	return n
+}
+
+// Made counts the writes that took effect or may have, rightly or not.
+func (i item) Made() string {
+	words := figure(i.Confirmed + i.MadeWrong)
+	if i.MadeWrong > 0 {
+		words += " (" + figure(i.MadeWrong) + " wrong)"
+	}
+	if slices.ContainsFunc(i.Writes, func(w *journal.Write) bool { return w.InDoubt() || w.Unseen() }) {
+		words += ", perhaps more"
+	}
+	return words
 }
 
 func (r *run) row(number int) gate.Row {

@@ -126,9 +126,18 @@ func endings() []ending {
 				},
 			})
 		}, []string{
-			"1 change excused by a rule alone", "1 change by other people", "1 change by other runs", "Run r-8 wrote it", "transaction 771",
+			"1 change excused by a rule alone", "1 change committed apart from this run's writes", "1 change by other runs", "Run r-8 wrote it", "transaction 771",
 			"Rule: idle or clerk", "Shared column: orders.seen", "no rule excuses a change to “orders.iban”", "1 exception to what is checked",
 		}),
+		{"stamped", journal.Verified, func(b *builder) {
+			excuse := &journal.Excuse{Waiver: "foreign", Rule: "edited", Evidence: journal.ByStamp, Stamps: []string{"db.orders.edited_at"}}
+			b.open().finish(1, 3).add(journal.Entry{Kind: journal.Closed, Audit: &journal.Audit{Foreign: 1}},
+				&journal.Values{Foreign: []journal.Change{{Surface: "db.orders", After: recordOf("id", "N-55"), Excuse: excuse}}})
+		}, nil, []string{"1 change excused by a new stamp"}},
+		{"self-approved", journal.Verified, func(b *builder) {
+			b.opening.Approver = &b.opening.Runner
+			b.open().finish(1, 3).close()
+		}, nil, []string{"but the runner approved its own work", "give the runner a key of its own"}},
 		ends("amended", journal.Verified, func(b *builder) {
 			b.open().finish(1, 1).close().add(journal.Entry{Kind: journal.Amended, Process: &journal.Process{Purpose: journal.Reconcile},
 				Amendment: &journal.Amendment{
@@ -170,6 +179,18 @@ func (e ending) run(t *testing.T) *builder {
 	e.build(b)
 	require.Equal(t, e.outcome, b.state.Result().Outcome)
 	return b
+}
+
+func TestSkippedItemsCountAmongThoseThatCameIn(t *testing.T) {
+	totals := totalsOf(endingNamed("shared").run(t).report(report.Markdown))
+	assert.Equal(t, []string{"1", "not counted"}, totals["Left out as already done"])
+	assert.Equal(t, []string{"4", "1,212.40"}, totals["Items in"])
+}
+
+func TestAnAbandonedWrongWriteCountsAsMade(t *testing.T) {
+	b := endingNamed("abandoned").run(t)
+	assert.Contains(t, b.report(report.Markdown), "by signed decision | 1 (1 wrong) |")
+	assert.Contains(t, b.text(report.HTML), "Made wrongly, then abandoned: 1.")
 }
 
 func TestADemoRunClaimsNoBaseline(t *testing.T) {

@@ -46,7 +46,9 @@ type run struct {
 	decisions []decision
 	excused   []excusedChange
 	// ruleOnly counts the excused changes for which nothing shows who made them.
-	ruleOnly   int
+	ruleOnly int
+	// shownBy counts those whose evidence can be read.
+	shownBy    map[journal.Evidence]int
 	amendments []amendment
 	screen     screenTally
 	written    *written
@@ -87,6 +89,7 @@ func (s source) load(each func(r *run, item int, rec record)) (*run, error) {
 	defer file.Close()
 	r := &run{source: s, details: map[itemReason]string{}, suspectLists: map[*suspects]*suspectList{}}
 	r.troubles = troubles{writes: map[int]*troubledWrite{}, byID: map[string]*stray{}}
+	r.shownBy = map[journal.Evidence]int{}
 	r.paths.taken = map[int][]string{}
 	_, err = journal.Replay(file, func(e *journal.Entry, state *journal.State) error {
 		r.state = state

@@ -35,14 +35,16 @@ type summary struct {
 	Screen          screenTally
 	Limits          limits
 	Locked, Refused bool
-	Checkpoint      string
-	Proof           []pair
+	// MadeWrong counts the abandoned writes that saved something else.
+	MadeWrong  int
+	Checkpoint string
+	Proof      []pair
 }
 
 func (r *run) summary(items []item) summary {
 	o := r.state.Opening
 	s := summary{
-		Opening: o, Result: r.result, Only: r.only, Began: utc(r.state.Began), Profile: profileWords(o.Profile), Verdict: r.verdict(),
+		Opening: o, Result: r.result, Only: r.only, Began: utc(r.state.Began), Profile: r.profileWords(), Verdict: r.verdict(),
 		Doubts: r.doubts(), DoubtCount: r.result.Doubts, Incidents: r.incidents, Excused: r.excused, Skipped: r.skipped(),
 		History: r.history, Params: pairsOf(nil, r.inputs.Params), Decisions: r.decisions, AllDecimals: o.Money == nil || !o.Money.Declared,
 		SetAside: r.asides(), Amendments: r.amendments, Screen: r.screen, Limits: r.limits(), Locked: r.locked, Refused: len(r.result.Failures) > 0,
@@ -51,6 +53,9 @@ func (r *run) summary(items []item) summary {
 		s.Totals, s.Written = r.totals(), r.written.totals(r.fewestPlaces())
 	} else {
 		s.narrow(items)
+	}
+	for _, it := range r.state.Work() {
+		s.MadeWrong += r.madeWrong(it)
 	}
 	s.IncidentCount = len(s.Incidents)
 	s.Incidents = s.Incidents[:min(len(s.Incidents), maxListed)]

@@ -211,6 +211,15 @@ func (r *run) totals() (all totals) {
 	if setAside.count > 0 {
 		all.Lines = append(all.Lines, setAside.line("Set aside", "warn", columns))
 	}
+	if done := len(r.result.Skipped); done > 0 {
+		// The journal has their keys, and not their values.
+		line := tally{count: done}.line("Left out as already done", "idle", columns)
+		for i := range line.Sums {
+			line.Sums[i].Value = "not counted"
+		}
+		all.Lines = append(all.Lines, line)
+		in.count += done
+	}
 	all.In = in.line("Items in", "", columns)
 	paths := r.pathTotals(columns)
 	all.Paths = firstRows(paths)

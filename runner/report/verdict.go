@@ -11,6 +11,8 @@ import (
 // A verdict is a run's outcome in plain words.
 type verdict struct {
 	Headline, Meaning, Tone string
+	// Amounts says which wrong ones decisions left in place.
+	Amounts string
 	// Title is the outcome and what qualifies it, short enough for a browser's tab.
 	Title string
 	// Reason is the journal's own account, unless another section gives it in full.
@@ -92,6 +94,14 @@ func (r *run) verdict() verdict {
 		v.Headline, v.Tone = "The run ended with a change that may yet arrive", "warn"
 		v.Meaning = fmt.Sprintf("An approver gave up on %s that may have been sent and never showed in the records. Nothing proves that it will not land later.", count(unseen, "write"))
 	}
+	v.Amounts, _ = r.wrongAmounts()
+	if r.selfApproved() {
+		v.Headline += ", but the runner approved its own work"
+		v.Meaning += " The runner's own key signed as approver, so nothing shows that a second person agreed."
+		if v.Tone == "good" {
+			v.Tone = "warn"
+		}
+	}
 	if len(r.result.Failures) == 0 && r.result.Doubts == 0 && !slices.Contains([]journal.Outcome{journal.CompletedUnverified, journal.RolledBackOutcome}, r.result.Outcome) {
 		v.Reason = clip(plainWords(r.result.Reason), maxValue)
 	}
@@ -103,8 +113,14 @@ func (r *run) verdict() verdict {
 	case len(r.incidents) > 0 && r.result.Outcome == journal.Verified:
 		v.Title += " after a problem"
 	}
+	if r.selfApproved() {
+		v.Title += ", self-approved"
+	}
 	return v
 }
+
+// selfApproved leaves out a refused run, whose approval had no effect.
+func (r *run) selfApproved() bool { return r.result.Failures == nil && r.state.RunnerApproved() }
 
 func (r *run) unseenWrites() (n int) {
 	for _, w := range r.state.Writes {
@@ -155,10 +171,16 @@ func (r *run) partialWords() (headline, meaning string) {
 	if len(r.decisions) > 0 {
 		meaning = "Some changes were made and confirmed, and others were settled by an approver's signed decision."
 	}
+	wrong := slices.ContainsFunc(r.state.Work(), func(i *journal.Item) bool { return i.Marked(journal.Duplicated) })
 	for _, tw := range r.troubles.writes {
-		if tw.leftWrong() {
-			headline = fmt.Sprintf("Something wrong was saved and left in place: %s of %s verified", figure(done), count(len(r.result.Items), "item"))
+		wrong = wrong || tw.standsWrong()
+	}
+	if wrong {
+		what := "Something wrong"
+		if _, excess := r.wrongAmounts(); excess {
+			what = "Too much"
 		}
+		headline = fmt.Sprintf("%s was saved and left in place: %s of %s verified", what, figure(done), count(len(r.result.Items), "item"))
 	}
 	if partly > 0 {
 		meaning += fmt.Sprintf(" %s stopped between steps, with some of %s changes in place.", count(partly, "item"), plural(partly, "its", "their"))
@@ -207,6 +229,11 @@ func (r *run) remarks() (marks []remark) {
 		if p.Purpose == journal.Resume {
 			resumed++
 		}
+	}
+	if r.selfApproved() {
+		add(1, "who", "Approved with the runner's own key")
+	} else if o.RunnerMayApprove() {
+		add(1, "limits", "The runner's key is also trusted to approve")
 	}
 	add(len(r.incidents), "incidents", count(len(r.incidents), "thing")+" went wrong along the way")
 	add(decisions, "decisions", "Rests on "+count(decisions, "signed decision"))

@@ -13,6 +13,16 @@ import (
 	"github.com/countersign/countersign/runner/runtype"
 )
 
+const alone = "that anyone but the runner approved: an approver's key is the runner's own"
+
+// noteTrustedRunner warns of a runner's key that could have approved, and did not.
+func (v *verifier) noteTrustedRunner(o *journal.Opening) {
+	trusted := o.RunnerMayApprove() || slices.ContainsFunc(v.keys.Approvers, func(key ed25519.PublicKey) bool { return key.Equal(v.keys.Runner) })
+	if trusted && !slices.Contains(v.unchecked, alone) {
+		v.unchecked = append(v.unchecked, "that the runner approved no other run or decision: its key is also trusted as an approver's")
+	}
+}
+
 // checkSigner compares the key that signed a file with the one that the journal
 // names, and with the reviewer's copies if there are any.
 func (v *verifier) checkSigner(file, act string, signer ed25519.PublicKey, named *gate.Signer) {
@@ -35,7 +45,6 @@ func (v *verifier) checkSigner(file, act string, signer ed25519.PublicKey, named
 	if signature := (runtype.Signature{Act: act, Name: named.Name, Key: gate.KeyID(signer)}); !slices.Contains(v.signatures, signature) {
 		v.signatures = append(v.signatures, signature)
 	}
-	const alone = "that anyone but the runner approved: an approver's key is the runner's own"
 	if flag == "approver" && signer.Equal(v.keys.Runner) && !slices.Contains(v.unchecked, alone) {
 		v.unchecked = append(v.unchecked, alone)
 	}

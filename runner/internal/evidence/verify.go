@@ -65,6 +65,7 @@ func VerifyInLedger(dir string, keys Keys, files LedgerFiles) (*runtype.Verifica
 	state := v.checkJournal()
 	if state != nil {
 		v.checkResult(state.Result())
+		v.noteTrustedRunner(state.Opening)
 	}
 	checkpoint := v.checkCheckpoint()
 	var inclusion *runtype.Inclusion
