@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"errors"
 	"os"
 	"os/exec"
@@ -39,6 +40,7 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 			ts.Setenv(args[0], match[1])
 		},
 		// shop FAULT… writes the starter project into a folder, goes there, and serves its shop.
+		"sql":  runSQL,
 		"shop": startShop,
 		// resave FILE ENCODING saves a file again as Windows would.
 		"resave": resave,
@@ -76,4 +78,13 @@ func startShop(ts *testscript.TestScript, _ bool, faults []string) {
 	replaceIn(ts, "deployment.yaml", "timeout: 1s", "timeout: 1m")
 	replaceIn(ts, "deployment.yaml", "deadline: 1s", "deadline: 50ms")
 	replaceIn(ts, "deployment.yaml", "quiet: 300ms", "quiet: 1ms")
+}
+
+// runSQL edits an SQLite file, as a person would by hand.
+func runSQL(ts *testscript.TestScript, _ bool, args []string) {
+	db, err := sql.Open("sqlite", ts.MkAbs(args[0]))
+	ts.Check(err)
+	defer db.Close()
+	_, err = db.Exec(args[1])
+	ts.Check(err)
 }

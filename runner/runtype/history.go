@@ -39,12 +39,14 @@ type HistoryEvent struct {
 	Event string `json:"event"`
 	// Outcome is that of an item that was held or refused. It is empty while the run goes on.
 	Outcome Outcome `json:"outcome,omitempty"`
-	// Decided is set if a signed decision touched an item that was held, or skipped as done.
+	// Decided is set on a decision, and if one touched an item that was held, or skipped as done.
 	Decided bool        `json:"decided,omitempty"`
 	Ruling  gate.Ruling `json:"ruling,omitempty"`
 	// By is who signed the decision or amendment, or else the run's authorization.
 	By     string `json:"by,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Notes say what went wrong at a held item and is over, or what a decision ruled on.
+	Notes []string `json:"notes,omitempty"`
 	// DoneIn is the run that had verified a skipped item.
 	DoneIn string `json:"done_in,omitempty"`
 	// Fields are the item's. Encrypted is set instead if they are encrypted, and no identity was given.

@@ -22,6 +22,8 @@ type trail struct {
 	writes   []write
 	// stop is the record that last stopped the item.
 	stop *journal.Entry
+	// troubles are the records at which something went wrong.
+	troubles []*journal.Entry
 }
 
 // A write has the Seq of its intent, or of the record that skipped it.
@@ -36,15 +38,15 @@ type reading struct {
 	trails map[int]*trail
 	// writers maps the Seq of each intent to its item.
 	writers map[int]int
-	// changes maps each unexplained change to the item at which it was found, or to 0.
-	changes map[string]int
+	// changes holds the unexplained changes by ID.
+	changes map[string]stray
 	rulings []*journal.Entry
 	err     error
 }
 
 // addHeld reads a run's journal, and adds the items with these numbers and the decisions that bear on them.
 func (r *run) addHeld(ctx context.Context, id string, held []int) error {
-	read := &reading{run: r, trails: map[int]*trail{}, writers: map[int]int{}, changes: map[string]int{}}
+	read := &reading{run: r, trails: map[int]*trail{}, writers: map[int]int{}, changes: map[string]stray{}}
 	for _, number := range held {
 		read.trails[number] = &trail{}
 	}
@@ -74,7 +76,7 @@ func (r *run) addHeld(ctx context.Context, id string, held []int) error {
 	for _, e := range read.rulings {
 		read.addRuling(e, state)
 	}
-	return nil
+	return read.err
 }
 
 func (r *reading) take(e *journal.Entry) {
@@ -82,7 +84,7 @@ func (r *reading) take(e *journal.Entry) {
 		r.writers[e.Seq] = e.Item
 	}
 	for i := 0; e.Audit != nil && i < e.Audit.Unexplained; i++ {
-		r.changes[journal.Unexplained{Seq: e.Seq, Index: i}.ID()] = e.Item
+		r.changes[journal.Unexplained{Seq: e.Seq, Index: i}.ID()] = stray{e, i}
 	}
 	if (e.Decision != nil || e.Amendment != nil) && r.inPeriod(e.Time) {
 		r.rulings = append(r.rulings, e)
@@ -99,6 +101,9 @@ func (r *reading) take(e *journal.Entry) {
 		}
 	}
 	t.last, t.inPeriod = e.Time, t.inPeriod || r.inPeriod(e.Time)
+	if isTrouble(e) {
+		t.troubles = append(t.troubles, e)
+	}
 	switch e.Kind {
 	case journal.Intent, journal.Skipped:
 		t.writes = append(t.writes, write{e.Seq, runtype.HistoryWrite{Time: e.Time, Step: e.Step, Verdict: "skipped", Undo: e.Undoes != 0}})
@@ -120,6 +125,7 @@ func (r *reading) heldEvent(
 	}
 	t := r.trails[number]
 	e.Time, e.Outcome, e.Reason, e.Decided = t.last, item.Outcome, item.Reason, item.Decided
+	e.Notes = r.pastTroubles(state.Item(number), state)
 	for _, w := range t.writes {
 		if sent := state.Writes[w.seq]; sent != nil {
 			w.Verdict = cmp.Or(string(sent.Verdict), "unsettled")
@@ -163,6 +169,7 @@ func (r *reading) addRuling(entry *journal.Entry, state *journal.State) {
 			e = r.event("decided", item.Key)
 		}
 		e.Time, e.Ruling, e.By, e.Reason = entry.Time, d.Ruling, d.Approver.String(), d.Reason
+		e.Decided, e.Notes = true, r.decidedOn(entry, number, state)
 		r.events = append(r.events, e)
 	}
 }
@@ -184,8 +191,8 @@ func (r *reading) itemsOf(e *journal.Entry, state *journal.State) []int {
 		}
 	}
 	for subject := range subjects {
-		if number, isChange := r.changes[subject]; isChange && byDoubt {
-			numbers[number] = true
+		if s, isChange := r.changes[subject]; isChange && byDoubt {
+			numbers[s.found.Item] = true
 		}
 	}
 	if len(numbers) == 0 {

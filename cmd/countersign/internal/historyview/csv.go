@@ -30,7 +30,7 @@ func CSV(w io.Writer, h *runtype.History) error {
 		}
 		_ = out.Write(cells) // Error reports it
 	}
-	header := []string{"time", "run", "workflow", "key", "event", "outcome", "decided", "ruling", "by", "reason", "writes"}
+	header := []string{"time", "run", "workflow", "key", "event", "outcome", "decided", "ruling", "by", "reason", "writes", "notes"}
 	for _, name := range fields {
 		header = append(header, "item."+name)
 	}
@@ -45,7 +45,7 @@ func CSV(w io.Writer, h *runtype.History) error {
 		}
 		write(append([]string{
 			r.Time.UTC().Format(time.RFC3339), r.Run, r.Workflow, r.Item + r.KeySuffix, r.Event,
-			string(r.Outcome), strconv.FormatBool(r.Decided), string(r.Ruling), r.By, r.Reason, r.Steps(),
+			string(r.Outcome), strconv.FormatBool(r.Decided), string(r.Ruling), r.By, r.Reason, r.Steps(), strings.Join(r.Notes, " | "),
 		}, values...))
 	}
 	out.Flush()

@@ -85,6 +85,9 @@ func (r row) What() string {
 		if r.Decided && r.Outcome != "" {
 			return string(r.Outcome) + " (by decision)"
 		}
+		if len(r.Notes) > 0 && r.Outcome == runtype.Verified {
+			return string(r.Outcome) + " (after a problem)"
+		}
 		return cmp.Or(string(r.Outcome), "under way")
 	case "decided":
 		return "decided: " + string(r.Ruling)
@@ -108,7 +111,9 @@ func (r row) Tone() string {
 	switch {
 	case r.Event == "decided" || r.Event == "amended":
 		return "decided"
-	case r.Outcome == runtype.Verified:
+	case r.Outcome == runtype.Verified && r.Decided:
+		return "decided"
+	case r.Outcome == runtype.Verified && len(r.Notes) == 0:
 		return "good"
 	case r.Outcome == runtype.ReconciliationRequired || r.Event == "refused":
 		return "bad"
@@ -167,6 +172,9 @@ func Text(w io.Writer, h *runtype.History) error {
 		line("\n", fmt.Sprintf("%s  %s  %s", r.When(), r.Subject(), r.What()))
 		line("  run     ", strings.TrimSuffix(r.Run+" of "+r.Workflow, " of ")+strings.TrimSuffix(", "+r.Signed(), ", "))
 		line("  reason  ", r.Reason)
+		for _, note := range r.Notes {
+			line("  note    ", note)
+		}
 		line("  values  ", r.values())
 		line("  writes  ", r.Steps())
 	}
