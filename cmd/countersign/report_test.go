@@ -114,7 +114,7 @@ func TestReportOfADoubtAndItsDecision(t *testing.T) {
 
 	r.do(0, "reconcile "+run+" --deployment @/deployment.yaml --abandon A-2 --reason corrected-by-hand --key @/keys/controller.key")
 	r.do(4, "resume "+run+" --deployment @/deployment.yaml --out @/out")
-	for _, words := range []string{"Rests on 1 signed decision", "corrected-by-hand", "Run resumed", "Abandoned by decision", "Something wrong was saved and left in place"} {
+	for _, words := range []string{"Rests on 1 signed decision", "corrected-by-hand", "Run resumed", "Abandoned by decision", "Too much was saved and left in place"} {
 		assert.Contains(t, r.file("out/report.html"), words)
 	}
 }

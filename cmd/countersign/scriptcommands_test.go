@@ -40,8 +40,9 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 			ts.Setenv(args[0], match[1])
 		},
 		// shop FAULT… writes the starter project into a folder, goes there, and serves its shop.
-		"sql":  runSQL,
 		"shop": startShop,
+		// sql FILE STATEMENT edits an SQLite file.
+		"sql": runSQL,
 		// resave FILE ENCODING saves a file again as Windows would.
 		"resave": resave,
 		// replace FILE OLD NEW edits the first OLD in a file. @NAME stands for a file's text.
