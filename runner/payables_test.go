@@ -76,6 +76,9 @@ type payables struct {
 func newPayables(t *testing.T) *payables { return payablesOnSQLite(newWorld(t)) }
 
 func payablesOnSQLite(w *world) *payables {
+	if testing.Short() {
+		w.Skip("these are several dozen whole runs")
+	}
 	w.exec("DROP TABLE accounts; DROP TABLE transfers; DROP TABLE log; DROP TABLE sessions")
 	return openPayables(w, "sqlite: bank.db", func(statements string) { w.exec("BEGIN;" + statements + ";COMMIT") })
 }
