@@ -224,6 +224,9 @@ func TestLaterAudit(t *testing.T) {
 }
 
 func TestForeignChanges(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes 18 whole runs")
+	}
 	const rule = "    foreign: surface != 'accounts' || after.edited_by != before.edited_by\n"
 	for name, c := range map[string]struct {
 		statement string

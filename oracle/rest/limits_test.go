@@ -130,6 +130,9 @@ func TestAListingIsLimitedInEveryMeasure(t *testing.T) {
 }
 
 func TestALargeCollectionIsRead(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads a large collection")
+	}
 	records, err := largeCollection("").open(t, Paging{Next: "go"}, 0).Find(t.Context(), "notes", nil)
 	require.NoError(t, err)
 	assert.Len(t, records, 200_000)

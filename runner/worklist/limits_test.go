@@ -34,6 +34,9 @@ func textForms(rows int) map[string]string {
 }
 
 func TestTooManyRowsAreRefusedInEveryForm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads a million rows")
+	}
 	const rows = 250_001
 	book := excelize.NewFile()
 	stream, err := book.NewStreamWriter("Sheet1")

@@ -15,6 +15,9 @@ import (
 )
 
 func TestHistoriesHoldAndExerciseEverything(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays many whole histories")
+	}
 	results, err := Measure(t.Context(), 30, 7, func(int, History) {})
 	require.NoError(t, err)
 	for _, h := range results.Histories {
@@ -31,6 +34,9 @@ func TestASeedGivesOnePlan(t *testing.T) {
 }
 
 func TestAViolationIsFoundAndShrinks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it replays a history many times")
+	}
 	l, err := newLab(t.TempDir())
 	require.NoError(t, err)
 	// The loose effect lets a payment's ref take any value.
